@@ -1,0 +1,1 @@
+"""The functions, jobs, accumulators and the Report."""

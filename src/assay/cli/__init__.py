@@ -1,0 +1,1 @@
+"""Options in, a job called, a view printed."""

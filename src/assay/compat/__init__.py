@@ -1,0 +1,1 @@
+"""The faces of scikit-learn and pycocotools, on assay's engine."""

@@ -1,0 +1,1 @@
+"""Array intake, errors, threads and the plain result values."""

@@ -1,0 +1,74 @@
+"""Intake: anything array-like becomes a checked NumPy array, without a copy where possible."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from assay.core.errors import InputError
+
+Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
+Floats: TypeAlias = np.ndarray[Any, np.dtype[np.float64]]
+Integers: TypeAlias = np.ndarray[Any, np.dtype[np.integer[Any]]]
+Flags: TypeAlias = np.ndarray[Any, np.dtype[np.bool_]]
+# Lists, NumPy, pandas, Polars, Arrow, PyTorch and JAX share no type.
+ArrayLike: TypeAlias = Any
+
+
+def as_array(values: ArrayLike, name: str) -> Array:
+    """`values` on the host. It may share the caller's memory, so copy what is kept."""
+    if type(values) is np.ndarray:
+        return values if values.dtype.isnative else values.astype(values.dtype.newbyteorder("="))
+    if isinstance(values, np.ma.MaskedArray) and values.mask.any():
+        raise InputError(f"{name} has masked values; fill them in or leave their rows out")
+    if hasattr(values, "detach"):
+        values = values.detach().cpu()
+        if values.is_floating_point() and values.element_size() < 4:
+            values = values.float()
+    try:
+        return np.asarray(values)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise InputError(f"{name} is not a regular array: {error}") from None
+
+
+def as_floats(values: ArrayLike, name: str) -> Array:
+    """Contiguous float32 or float64, whichever holds `values` without loss."""
+    array = as_array(values, name)
+    if array.dtype.kind in "cmM":
+        raise InputError(f"{name} must hold real numbers, not {array.dtype}")
+    narrow = array.dtype == np.float32 or array.dtype.itemsize <= 2
+    try:
+        return np.asarray(array, np.float32 if narrow else np.float64, order="C")
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must hold numbers: {error}") from None
+
+
+def refuse_rows(bad: Flags, name: str, fault: str) -> None:
+    """Raises if any flag is set, naming the first row: `score is NaN in row 3`."""
+    if bad.any():
+        rows = np.flatnonzero(bad.reshape(len(bad), -1).any(axis=1))
+        others = f" and {len(rows) - 1:,} more" if len(rows) > 1 else ""
+        raise InputError(f"{name} is {fault} in row {rows[0]} (counting from 0){others}")
+
+
+def as_weights(values: ArrayLike | None, rows: int) -> Floats | None:
+    """Sampling weights: one a row, finite, none negative."""
+    if values is None:
+        return None
+    weight = as_floats(values, "weight").astype(np.float64, copy=False)
+    if weight.shape != (rows,):
+        raise InputError(f"weight has shape {weight.shape}, but there are {rows:,} rows; give one a row")
+    if rows and not (weight.min() >= 0 and weight.max() < np.inf):
+        refuse_rows(~np.isfinite(weight), "weight", "NaN or infinite")
+        refuse_rows(weight < 0, "weight", "negative")
+    return weight
+
+
+def check_same_index(**arguments: ArrayLike) -> None:
+    """Refuses pandas arguments whose indexes differ, since rows are paired by position."""
+    indexed = [(name, value.index) for name, value in arguments.items() if hasattr(value, "iloc")]
+    for name, index in indexed[1:]:
+        if not index.equals(indexed[0][1]):
+            raise InputError(
+                f"{indexed[0][0]} and {name} have different pandas indexes; "
+                "align them with .reindex(), or pass .to_numpy() to pair them by position"
+            )

@@ -1,0 +1,15 @@
+"""The one error that bad input raises, and help with wording it."""
+
+from collections.abc import Iterable
+from itertools import islice
+
+
+class InputError(ValueError):
+    """The input cannot be scored. The message names the place and the cure."""
+
+
+def a_few(items: Iterable[object], limit: int = 5) -> str:
+    """The first items, quoted, for a message: `'a', 'b', ...`."""
+    first = list(islice(items, limit + 1))
+    shown = [repr(item.item() if hasattr(item, "item") else item) for item in first[:limit]]
+    return ", ".join(shown + ["..."] * (len(first) > limit))

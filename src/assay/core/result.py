@@ -1,0 +1,170 @@
+"""The plain values that a report is made of. Views read these and compute nothing."""
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+FORMAT = 1
+
+Verdict = Literal["better", "worse", "inconclusive"]
+Cell = str | int | float | bool | None
+
+
+def _strict(value: Any) -> Any:
+    """JSON has no NaN or infinity."""
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+@dataclass(frozen=True, slots=True)
+class Figure:
+    """One number with its interval. An undefined value is NaN and has a reason."""
+
+    value: float
+    low: float | None = None
+    high: float | None = None
+    method: str | None = None
+    reason: str | None = None
+    optimistic: bool = False
+    """The figure looked at the truth to pick its threshold."""
+
+    def __float__(self) -> float:
+        return self.value
+
+    def to_dict(self) -> dict[str, Any]:
+        if math.isinf(self.value):
+            return {"value": None, "reason": "infinite" if self.value > 0 else "minus infinity"}
+        extras = {"method": self.method, "reason": self.reason, "optimistic": self.optimistic}
+        numbers = {"value": self.value, "low": self.low, "high": self.high}
+        return {key: _strict(number) for key, number in numbers.items()} | {
+            key: extra for key, extra in extras.items() if extra
+        }
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    """One model's figure minus another's on the same units. The verdict is about the first model."""
+
+    value: float
+    low: float | None = None
+    high: float | None = None
+    p: float | None = None
+    p_adjusted: float | None = None
+    verdict: Verdict = "inconclusive"
+    method: str | None = None
+    reason: str | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        entries = {name: _strict(getattr(self, name)) for name in self.__slots__}
+        return {key: entry for key, entry in entries.items() if entry or key not in ("method", "reason")}
+
+
+def _each(figures: Mapping[str, Figure] | Mapping[str, Difference]) -> dict[str, Any]:
+    return {name: figure.to_dict() for name, figure in figures.items()}
+
+
+@dataclass(frozen=True)
+class Slice:
+    """The figures of the units that share one value of a `by` column."""
+
+    units: int
+    metrics: Mapping[str, Figure]
+    worse: bool = False
+    """The primary figure is worse here than in the rest, after Holm's correction."""
+    p_adjusted: float | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        flags = {"worse": self.worse, "p_adjusted": self.p_adjusted}
+        return {"units": self.units, "metrics": _each(self.metrics), **flags}
+
+
+@dataclass(frozen=True)
+class Table:
+    """A task's own listing, such as a confusion matrix or the worst rows. Its text may be the user's."""
+
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+
+    def to_dict(self) -> dict[str, Any]:
+        rows = [[_strict(cell) for cell in row] for row in self.rows]
+        return {"title": self.title, "columns": list(self.columns), "rows": rows}
+
+
+@dataclass(frozen=True)
+class Rival:
+    """A model that the report's own was compared with."""
+
+    name: str
+    metrics: Mapping[str, Figure]
+    comparison: Mapping[str, Difference]
+    """The report's model minus this one."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"name": self.name, "metrics": _each(self.metrics), "comparison": _each(self.comparison)}
+
+
+@dataclass(frozen=True)
+class Gate:
+    """The outcome of one `require` expression."""
+
+    expression: str
+    value: float
+    passed: bool
+    reason: str | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        return {name: _strict(entry) for name, entry in vars(self).items()}
+
+
+@dataclass(frozen=True)
+class Result:
+    """Everything that a job found."""
+
+    task: str
+    model: str
+    units: int
+    unit_name: str
+    """What one unit is, in the singular: row, trial, image."""
+    signature: str
+    level: float
+    primary: str
+    metrics: Mapping[str, Figure]
+    per_class: Mapping[str, Mapping[str, Figure]] = field(default_factory=dict)
+    slices: Mapping[str, Slice] = field(default_factory=dict)
+    rivals: Sequence[Rival] = ()
+    """Best first, by the primary figure."""
+    gates: Sequence[Gate] = ()
+    tables: Mapping[str, Table] = field(default_factory=dict)
+    notes: Sequence[str] = ()
+
+    @property
+    def comparison(self) -> Mapping[str, Difference]:
+        """This model minus its best rival."""
+        return self.rivals[0].comparison if self.rivals else {}
+
+    @property
+    def passed(self) -> bool:
+        return all(gate.passed for gate in self.gates)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "format": FORMAT,
+            "task": self.task,
+            "model": self.model,
+            "units": self.units,
+            "signature": self.signature,
+            "primary": self.primary,
+            "metrics": _each(self.metrics),
+            "per_class": {label: _each(figures) for label, figures in self.per_class.items()},
+            "slices": {name: part.to_dict() for name, part in self.slices.items()},
+            "comparison": _each(self.comparison),
+            "rivals": [rival.to_dict() for rival in self.rivals],
+            "gates": [gate.to_dict() for gate in self.gates],
+            "tables": {name: table.to_dict() for name, table in self.tables.items()},
+            "notes": list(self.notes),
+        }
+
+    def to_json(self) -> str:
+        return json.dumps(self.to_dict(), indent=2, allow_nan=False)

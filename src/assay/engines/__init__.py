@@ -1,0 +1,1 @@
+"""Where shards run, past one process."""

@@ -1,0 +1,1 @@
+"""Counts, the threshold sweep, losses, and the catalogue that declares each metric."""

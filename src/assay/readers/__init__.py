@@ -1,0 +1,1 @@
+"""Files to arrays. Readers know no metric."""

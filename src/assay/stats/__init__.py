@@ -1,0 +1,1 @@
+"""Intervals, resampling, comparison, slices and gates. They know evidence, not tasks."""

@@ -1,0 +1,1 @@
+"""Arrays to evidence, one package a task. No input or output."""

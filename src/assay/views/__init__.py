@@ -1,0 +1,1 @@
+"""A Result as text, Markdown, plots and HTML. Views compute nothing."""
