@@ -1,0 +1,1 @@
+"""Object detection: boxes, masks and keypoints matched to the truth."""

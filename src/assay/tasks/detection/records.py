@@ -1,0 +1,105 @@
+"""The columns that readers produce and matching consumes.
+
+Rows keep the order of their file, since that order breaks ties. Every array is C-contiguous and checked:
+numbers are finite, no box has a negative side, and each index points into its list.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from assay.core.arrays import Array, Flags, Floats, Integers
+
+if TYPE_CHECKING:
+    from assay.tasks.detection.masks import Masks
+
+IouType = Literal["bbox", "segm", "keypoints"]
+
+UNLISTED = -1
+"""The label of a detection whose class the truth does not list."""
+
+
+@dataclass(frozen=True)
+class Images:
+    """Every image that is scored, in ascending order of id: tied scores rank in this order."""
+
+    ids: Array
+    """Distinct int64, or text."""
+    size: Floats | None = None
+    """[images, 2]: width and height, NaN where unknown."""
+    files: Sequence[str] | None = None
+    """Each picture's file name. It is only read for the few images that a report shows."""
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+
+@dataclass(frozen=True)
+class Classes:
+    """Every class that is scored, in ascending order of id."""
+
+    ids: Array
+    """Distinct int64, or text."""
+    names: Sequence[str]
+    frequency: Sequence[str] | None = None
+    """LVIS: "r", "c" or "f" for each class."""
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Objects:
+    """What truths and detections have in common, one row each."""
+
+    image: Integers
+    """int32 positions in `Images`."""
+    label: Integers
+    """int32 positions in `Classes`."""
+    box: Floats
+    """[rows, 4]: x, y, width, height. Corners give width = right - left: VOC's extra pixel is added later."""
+    area: Floats
+    """What decides the size band, by COCO's rules where the file is COCO's."""
+    masks: "Masks | None" = None
+    keypoints: Floats | None = None
+    """[rows, points, 3]: x, y and the visibility flag."""
+
+    def __len__(self) -> int:
+        return len(self.image)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Truths(Objects):
+    """The annotated objects. A flag that is None is false throughout."""
+
+    crowd: Flags | None = None
+    difficult: Flags | None = None
+    """VOC's flag."""
+    ignore: Flags | None = None
+    """The file's own `ignore` field, which only LVIS honours."""
+    no_keypoints: Flags | None = None
+    """`num_keypoints` is 0, or, without that field, no point is flagged."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Detections(Objects):
+    """One model's output. `image` and `label` point into the dataset's lists; a label may be UNLISTED."""
+
+    score: Floats
+    notes: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """The truth that detections are scored against."""
+
+    images: Images
+    classes: Classes
+    truths: Truths
+    negative: Integers | None = None
+    """LVIS, [pairs, 2]: the positions of an image and of a class known to be absent from it."""
+    not_exhaustive: Integers | None = None
+    """LVIS, [pairs, 2]: the positions of an image and of a class only partly annotated in it."""
+    in_pixels: bool = True
+    """False when coordinates are fractions of images of unknown size, so that size bands mean nothing."""
+    notes: Sequence[str] = ()
