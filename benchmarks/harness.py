@@ -1,0 +1,179 @@
+"""Measures assay beside its peers. Each bench_<area>.py lists its cases:
+
+    CASES = [
+        Case("AUC, 1M rows", lambda: rows(1_000_000), assay.roc_auc, {"scikit-learn": peer_auc}, target=10),
+    ]
+
+Import a peer inside its function, so that a peer that is not installed is reported and passed over.
+"""
+
+import gc
+import json
+import math
+import re
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+OURS = "assay"
+SHORTEST_SAMPLE = 0.02
+SECONDS_PER_CONTENDER = 2.0
+HEADER = "| Work | assay | Best peer | Ratio | Target | Other peers |\n|---|--:|--:|--:|---|---|"
+
+# A child's peak memory starts at its parent's, so commands are weighed from a parent that holds nothing.
+_LAUNCHER = (
+    "import resource, subprocess, sys;"
+    "subprocess.run(sys.argv[1:], check=True, capture_output=True);"
+    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+)
+
+
+def close(tolerance: float = 1e-9) -> Callable[[Any, Any], bool]:
+    """A check that two numbers, or arrays of them, agree."""
+    return lambda ours, theirs: np.allclose(ours, theirs, rtol=tolerance, atol=tolerance, equal_nan=True)
+
+
+@dataclass(frozen=True)
+class Process:
+    """A contender that is a whole process, start-up included. `{0}` in an argument is the case's first input."""
+
+    program: tuple[str, ...]
+    arguments: tuple[str, ...]
+    read: Callable[[str], Any]
+    """Turns standard output into the value to check."""
+
+    def command(self, *inputs: Any) -> list[str]:
+        return [*self.program, *(argument.format(*inputs) for argument in self.arguments)]
+
+    def __call__(self, *inputs: Any) -> Any:
+        done = subprocess.run(self.command(*inputs), capture_output=True, text=True)
+        if missing := re.search(r"ModuleNotFoundError: No module named '(.+)'", done.stderr):
+            raise ModuleNotFoundError(name=missing[1])
+        if done.returncode:
+            raise RuntimeError(done.stderr)
+        return self.read(done.stdout)
+
+
+def assay_command(*arguments: str, figures: tuple[str, ...]) -> Process:
+    """`assay ARGUMENTS --json`. Its value is the list of the named figures."""
+    return Process(
+        (sys.executable, "-c", "from assay.cli.main import run; run()"),
+        (*arguments, "--json"),
+        lambda text: [json.loads(text)["metrics"][name]["value"] for name in figures],
+    )
+
+
+def python_script(source: str, *arguments: str) -> Process:
+    """A peer's script. Its value is the list of numbers on the last line that it prints."""
+    return Process(
+        (sys.executable, "-c", source),
+        arguments,
+        lambda text: [float(word) for word in text.splitlines()[-1].split()],
+    )
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    inputs: Callable[[], Any]
+    """Builds the arguments of every call (a tuple, or a single one) when the case runs."""
+    ours: Callable[..., Any]
+    peers: Mapping[str, Callable[..., Any]]
+    agree: Callable[[Any, Any], bool] = field(default_factory=close)
+    """Whether our value and a peer's are the same answer."""
+    target: float | None = None
+    """The least ratio of the best peer's cost to ours."""
+    measure: Literal["time", "memory"] = "time"
+    """Memory is a process's peak, or what a call adds at its peak. It is measured on Linux only."""
+    floors: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
+    """Rivals that do only part of the work, such as decoding the files, and so have no value to check."""
+
+
+@dataclass
+class Outcome:
+    case: Case
+    costs: dict[str, float] = field(default_factory=dict)
+    absent: list[str] = field(default_factory=list)
+    disagreements: list[str] = field(default_factory=list)
+
+    def row(self) -> str:
+        show = _seconds if self.case.measure == "time" else _megabytes
+        ranked = sorted((cost, name) for name, cost in self.costs.items() if name != OURS)
+        peers = [f"{name} {show(cost)}" for cost, name in ranked]
+        ratio = ranked[0][0] / self.costs[OURS] if ranked else math.nan
+        target = ""
+        if self.case.target and ranked:
+            target = f"{self.case.target:.3g}x, {'met' if ratio >= self.case.target else 'MISSED'}"
+        remarks = [f"{name} is not installed" for name in self.absent] + self.disagreements
+        cells = [self.case.name, show(self.costs[OURS]), *(peers[:1] or [""])]
+        return f"| {' | '.join([*cells, f'{ratio:.2f}x' if ranked else '', target, '; '.join(peers[1:] + remarks)])} |"
+
+
+def _seconds(cost: float) -> str:
+    scale, unit = next(
+        pair for pair in ((1, "s"), (1e3, "ms"), (1e6, "µs")) if cost * pair[0] >= 1 or pair[0] == 1e6
+    )
+    return f"{cost * scale:.3g} {unit}"
+
+
+def _megabytes(cost: float) -> str:
+    return f"{cost / 1e6:,.0f} MB"
+
+
+def _time(call: Callable[..., Any], inputs: tuple[Any, ...]) -> float:
+    """Seconds a call, over enough calls to outlast the clock's noise."""
+    calls, start = 0, time.perf_counter()
+    while (elapsed := time.perf_counter() - start) < SHORTEST_SAMPLE or not calls:
+        call(*inputs)
+        calls += 1
+    return elapsed / calls
+
+
+def _peak_resident() -> int:
+    return 1024 * int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
+
+
+def _memory(call: Callable[..., Any], inputs: tuple[Any, ...]) -> float:
+    if isinstance(call, Process):
+        return 1024 * int(subprocess.check_output([sys.executable, "-c", _LAUNCHER, *call.command(*inputs)]))
+    gc.collect()
+    Path("/proc/self/clear_refs").write_text("5")  # Resets the peak to the present size.
+    before = _peak_resident()
+    call(*inputs)
+    return max(_peak_resident() - before, 4096)
+
+
+def run(case: Case, rounds: int = 5) -> Outcome:
+    """Checks the values in a warm-up, then keeps each contender's best of several interleaved rounds."""
+    built = case.inputs()
+    inputs = built if isinstance(built, tuple) else (built,)
+    outcome = Outcome(case)
+    contenders = {OURS: case.ours}
+    ours = case.ours(*inputs)
+    for name, call in {**case.peers, **case.floors}.items():
+        try:
+            theirs = call(*inputs)
+        except ModuleNotFoundError:
+            outcome.absent.append(name)
+            continue
+        contenders[name] = call
+        if name in case.peers and not case.agree(ours, theirs):
+            outcome.disagreements.append(
+                " ".join(f"{name} DISAGREES: {theirs!s:.80} against {ours!s:.80}".split())
+            )
+    if case.measure == "memory":
+        outcome.costs = {name: _memory(call, inputs) for name, call in contenders.items()}
+        return outcome
+    samples: dict[str, list[float]] = {name: [] for name in contenders}
+    for _ in range(rounds):
+        for name, call in contenders.items():
+            if sum(samples[name]) < SECONDS_PER_CONTENDER:
+                samples[name].append(_time(call, inputs))
+    outcome.costs = {name: min(times) for name, times in samples.items()}
+    return outcome
