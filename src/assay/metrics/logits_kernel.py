@@ -1,0 +1,149 @@
+"""The log-sum-exp of rows, with an exponential that vectorises and rounds alike on every processor."""
+
+import cython
+from cython.cimports.assay.core.wide import wide_void
+from cython.cimports.libc.math import log
+from cython.cimports.libc.string import memcpy
+
+real = cython.fused_type(cython.float, cython.double)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _exp32(x: cython.float) -> cython.float:
+    """e^x for x in [-80, 0], as 2^k e^r. Adding 1.5 * 2^23 leaves k in the low bits."""
+    # Typed names keep the arithmetic in float32; a bare literal would widen it.
+    shift: cython.float = 12582912.0
+    per_ln2: cython.float = 1.4426950409
+    ln2_high: cython.float = 0.693359375
+    ln2_low: cython.float = -2.12194440e-4
+    c: cython.float[7] = [1.0, 1.0, 0.4999999345, 0.1666652069, 0.0416683873, 0.0083687098, 0.0013814613]
+    shifted: cython.float = x * per_ln2 + shift
+    k: cython.float = shifted - shift
+    r: cython.float = x - k * ln2_high - k * ln2_low
+    bits: cython.uint = 0
+    memcpy(cython.address(bits), cython.address(shifted), 4)
+    bits = (bits + 127) << 23
+    memcpy(cython.address(shifted), cython.address(bits), 4)
+    square: cython.float = r * r
+    tail: cython.float = (c[2] + r * c[3]) + square * (c[4] + r * c[5] + square * c[6])
+    return shifted * (c[0] + (r + square * tail))
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _exp64(x: cython.double) -> cython.double:
+    """The same in float64, where e^r is its Taylor series to the 13th power."""
+    shifted: cython.double = x * 1.4426950408889634 + 6755399441055744.0
+    k: cython.double = shifted - 6755399441055744.0
+    r: cython.double = x - k * 0.6931471803691238 - k * 1.9082149292705877e-10
+    bits: cython.ulonglong = 0
+    memcpy(cython.address(bits), cython.address(shifted), 8)
+    bits = (bits + 1023) << 52
+    memcpy(cython.address(shifted), cython.address(bits), 8)
+    square: cython.double = r * r
+    tail: cython.double = 1.0 / 479001600.0 + r * (1.0 / 6227020800.0)
+    tail = tail * square + (1.0 / 3628800.0 + r * (1.0 / 39916800.0))
+    tail = tail * square + (1.0 / 40320.0 + r * (1.0 / 362880.0))
+    tail = tail * square + (1.0 / 720.0 + r * (1.0 / 5040.0))
+    tail = tail * square + (1.0 / 24.0 + r * (1.0 / 120.0))
+    tail = tail * square + (1.0 / 2.0 + r * (1.0 / 6.0))
+    return shifted * (1.0 + (r + square * tail))
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _largest(row: cython.pointer[cython.const[real]], width: cython.Py_ssize_t) -> real:
+    lanes = cython.declare(real[32])
+    lane: cython.Py_ssize_t
+    column: cython.Py_ssize_t = 0
+    top: real = row[0]
+    if width >= 64:
+        for lane in range(32):
+            lanes[lane] = top
+        while column + 32 <= width:
+            for lane in range(32):
+                lanes[lane] = row[column + lane] if row[column + lane] > lanes[lane] else lanes[lane]
+            column += 32
+        for lane in range(32):
+            top = lanes[lane] if lanes[lane] > top else top
+    for lane in range(column, width):
+        top = row[lane] if row[lane] > top else top
+    return top
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _total(row: cython.pointer[real], width: cython.Py_ssize_t) -> cython.double:
+    lanes = cython.declare(cython.double[16])
+    lane: cython.Py_ssize_t
+    column: cython.Py_ssize_t = 0
+    total: cython.double = 0
+    if width >= 32:
+        for lane in range(16):
+            lanes[lane] = 0
+        while column + 16 <= width:
+            for lane in range(16):
+                lanes[lane] += row[column + lane]
+            column += 16
+        for lane in range(16):
+            total += lanes[lane]
+    for lane in range(column, width):
+        total += row[lane]
+    return total
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _reduce(
+    logits: cython.pointer[cython.const[real]],
+    scratch: cython.pointer[real],
+    out: cython.p_double,
+    rows: cython.Py_ssize_t,
+    width: cython.Py_ssize_t,
+) -> wide_void:
+    row: cython.Py_ssize_t
+    at: cython.Py_ssize_t
+    top: real
+    gap: real
+    # A term this small vanishes beside the largest, which is 1. NaN passes through the comparison.
+    floor: real = -80.0
+    for row in range(rows):
+        top = _largest[real](logits + row * width, width)
+        out[row] = top
+        for at in range(row * width, (row + 1) * width):
+            gap = logits[at] - top
+            scratch[at] = floor if gap < floor else gap
+    for at in range(rows * width):
+        if real is cython.float:
+            scratch[at] = _exp32(scratch[at])
+        else:
+            scratch[at] = _exp64(scratch[at])
+    for row in range(rows):
+        out[row] += log(_total[real](scratch + row * width, width))
+
+
+def log_sum_exp_rows(
+    logits: cython.const[real][:, ::1], scratch: real[:, ::1], out: cython.double[::1]
+) -> None:
+    rows: cython.Py_ssize_t = logits.shape[0]
+    start: cython.Py_ssize_t = 0
+    with cython.nogil:
+        while start < rows:
+            _reduce[real](
+                cython.address(logits[start, 0]),
+                cython.address(scratch[0, 0]),
+                cython.address(out[start]),
+                min(scratch.shape[0], rows - start),
+                logits.shape[1],
+            )
+            start += scratch.shape[0]

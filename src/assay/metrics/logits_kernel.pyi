@@ -1,0 +1,3 @@
+from assay.core.arrays import Array, Floats
+
+def log_sum_exp_rows(logits: Array, scratch: Array, out: Floats) -> None: ...

@@ -1,0 +1,29 @@
+import numpy as np
+import pytest
+from scipy.special import logsumexp
+
+from assay.metrics.logits import log_sum_exp, softplus
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, 2e-7), (np.float64, 1e-14)])
+@pytest.mark.parametrize("width", [1, 2, 7, 31, 32, 64, 97, 1000, 5003])
+@pytest.mark.parametrize("spread", [0.1, 5, 10_000])
+def test_log_sum_exp_matches_scipy(dtype, tolerance, width, spread):
+    logits = np.random.default_rng(width).normal(0, spread, (300, width)).astype(dtype)
+    logits[::3, 1::2] = -np.inf
+    logits.flags.writeable = False
+    expected = logsumexp(logits.astype(np.float64), axis=1)
+    np.testing.assert_allclose(log_sum_exp(logits), expected, rtol=1e-15, atol=tolerance)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("width", [3, 100])
+def test_a_row_that_is_no_distribution_gives_nan(dtype, width):
+    logits = np.zeros((5, width), dtype)
+    logits[0, 0], logits[1, -1], logits[2, 1], logits[3] = np.nan, np.nan, np.inf, -np.inf
+    assert np.isnan(log_sum_exp(logits)).tolist() == [True, True, True, True, False]
+
+
+def test_softplus_is_exact_at_both_ends():
+    x = np.array([-np.inf, -10_000, -40, 0, 3, 10_000, np.inf])
+    np.testing.assert_allclose(softplus(x), np.logaddexp(0, x), rtol=1e-15)
