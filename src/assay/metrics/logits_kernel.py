@@ -1,5 +1,8 @@
 """The log-sum-exp of rows, with an exponential that vectorises and rounds alike on every processor."""
 
+# A C array is declared without a value, which the linter takes for an undefined name.
+# ruff: noqa: F821
+
 import cython
 from cython.cimports.assay.core.wide import wide_void
 from cython.cimports.libc.math import log
@@ -60,7 +63,7 @@ def _exp64(x: cython.double) -> cython.double:
 @cython.nogil
 @cython.exceptval(check=False)
 def _largest(row: cython.pointer[cython.const[real]], width: cython.Py_ssize_t) -> real:
-    lanes = cython.declare(real[32])
+    lanes: real[32]
     lane: cython.Py_ssize_t
     column: cython.Py_ssize_t = 0
     top: real = row[0]
@@ -83,7 +86,7 @@ def _largest(row: cython.pointer[cython.const[real]], width: cython.Py_ssize_t) 
 @cython.nogil
 @cython.exceptval(check=False)
 def _total(row: cython.pointer[real], width: cython.Py_ssize_t) -> cython.double:
-    lanes = cython.declare(cython.double[16])
+    lanes: cython.double[16]
     lane: cython.Py_ssize_t
     column: cython.Py_ssize_t = 0
     total: cython.double = 0
