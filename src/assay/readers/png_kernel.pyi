@@ -1,0 +1,3 @@
+from assay.core.arrays import Array
+
+def unfilter(data: Array, blank: Array, height: int, step: int) -> bool: ...
