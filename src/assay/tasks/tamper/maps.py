@@ -1,0 +1,86 @@
+"""Checks a truth mask and a heat map, and brings each to one form."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from assay.core.arrays import Array, Flags, as_floats
+from assay.core.errors import InputError
+from assay.tasks.tamper.settings import WHITE, Settings
+
+WHITE_16 = 65535
+SLACK = 1e-4
+"""How far rounding may carry a probability outside 0 to 1."""
+
+
+class Heat(NamedTuple):
+    values: Array
+    """[row, column], contiguous: uint8 levels, or float scores. Its polarity is as it was stored."""
+    may_be_binary: bool = False
+    """Whole numbers, whose 1 is white if no map of the set holds more."""
+
+
+def tampered_pixels(mask: Array, settings: Settings, name: str) -> Flags:
+    """The pixels at least half way to white, in any channel; or to black, where dark is tampered."""
+    dark = settings.truth_polarity == "dark"
+    if mask.ndim == 3:
+        channels = np.moveaxis(mask, 2, 0)
+        mask = (np.minimum if dark else np.maximum).reduce(np.ascontiguousarray(channels))
+    if mask.dtype == np.bool_:
+        return ~mask if dark else mask
+    low, high = float(mask.min()), float(mask.max())
+    if not 0 <= low <= high <= WHITE_16:
+        raise InputError(f"{name} holds values from {low:g} to {high:g}; a truth mask runs from 0 to white")
+    if settings.truth_threshold is not None:
+        return mask <= settings.truth_threshold if dark else mask >= settings.truth_threshold
+    white = 1 if high <= 1 + SLACK else WHITE if high <= WHITE else WHITE_16
+    # A whole-number cut keeps the comparison in the mask's own narrow type.
+    half = white / 2 if mask.dtype.kind == "f" else (white + 1) // 2
+    if (half <= low < white) if dark else (0 < high < half):
+        raise InputError(
+            f"{name} holds only values from {low:g} to {high:g}, so it marks nothing at half brightness; "
+            f"if it is a tampered image's, set truth_threshold to {low if dark else high:g}"
+        )
+    return mask < half if dark else mask >= half
+
+
+def as_heat(values: Array, name: str) -> Heat:
+    if values.ndim != 2:
+        raise InputError(f"{name} is in colour; save the heat map as one grey channel")
+    if values.dtype == np.bool_:
+        return Heat(np.multiply(values, np.uint8(WHITE), order="C"))
+    if values.dtype.kind == "f":
+        return Heat(as_floats(values, name))
+    if values.dtype == np.uint16:
+        return Heat(np.divide(values, np.float32(WHITE_16), order="C"))
+    if values.dtype != np.uint8 and not 0 <= values.min() <= values.max() <= WHITE:
+        raise InputError(
+            f"{name} holds {values.dtype} from {values.min()} to {values.max()}, so its white is unknown; "
+            "give it as uint8, uint16 or floats"
+        )
+    return Heat(np.ascontiguousarray(values, np.uint8), may_be_binary=True)
+
+
+def fit(heat: Heat, shape: tuple[int, ...], settings: Settings, name: str) -> Heat:
+    """`heat` at the truth's size, and as the 8-bit mask that NIST's protocol scores."""
+    if heat.values.shape != shape:
+        if not settings.resize:
+            (height, width), (true_height, true_width) = heat.values.shape, shape
+            raise InputError(
+                f"{name} is {width} wide and {height} high, but its truth is {true_width} wide and "
+                f"{true_height} high; save it at the truth's size, or ask for resize"
+            )
+        heat = heat._replace(values=_resized(heat.values, shape))
+    if settings.nist and heat.values.dtype != np.uint8:
+        low, high = heat.values.min(), heat.values.max()
+        if not -SLACK <= low <= high <= 1 + SLACK:
+            raise InputError(f"{name} runs from {low:g} to {high:g}; NIST's protocol needs 0 to 1, or 8 bits")
+        return Heat(np.rint(heat.values * WHITE).astype(np.uint8))
+    return heat
+
+
+def _resized(values: Array, shape: tuple[int, ...]) -> Array:
+    from PIL import Image
+
+    image = Image.fromarray(values if values.dtype == np.uint8 else values.astype(np.float32))
+    return np.asarray(image.resize((shape[1], shape[0]), Image.Resampling.BILINEAR))
