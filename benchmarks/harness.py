@@ -41,7 +41,7 @@ def close(tolerance: float = 1e-9) -> Callable[[Any, Any], bool]:
 
 @dataclass(frozen=True)
 class Process:
-    """A contender that is a whole process, start-up included. `{0}` in an argument is the case's first input."""
+    """A whole process, start-up included. `{0}` in an argument stands for the case's first input."""
 
     program: tuple[str, ...]
     arguments: tuple[str, ...]
@@ -112,7 +112,8 @@ class Outcome:
             target = f"{self.case.target:.3g}x, {'met' if ratio >= self.case.target else 'MISSED'}"
         remarks = [f"{name} is not installed" for name in self.absent] + self.disagreements
         cells = [self.case.name, show(self.costs[OURS]), *(peers[:1] or [""])]
-        return f"| {' | '.join([*cells, f'{ratio:.2f}x' if ranked else '', target, '; '.join(peers[1:] + remarks)])} |"
+        cells += [f"{ratio:.2f}x" if ranked else "", target, "; ".join(peers[1:] + remarks)]
+        return f"| {' | '.join(cells)} |"
 
 
 def _seconds(cost: float) -> str:

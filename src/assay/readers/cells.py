@@ -1,0 +1,105 @@
+"""A column's cells as numbers, class labels or keys."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+import polars as pl
+
+from assay.core.arrays import Array, Floats
+from assay.core.errors import InputError
+
+Values: TypeAlias = Array | pl.Series
+"""A NumPy array of numbers or flags, or a Polars String Series of text."""
+
+BLANK_KEY = "(blank)"
+
+_MISSING = ["na", "n/a", "#n/a", "<na>", "nan", "null", "none"]
+_WHOLE_WITH_POINT = r"^(-?\d+)\.0+$"
+_COULD_BE_THOUSANDS = r"^[-+]?[1-9]\d{0,2},\d{3}$"
+_EXACT_INTEGERS = 2**53
+
+
+@dataclass(frozen=True)
+class Column:
+    cells: pl.Series
+    title: str
+    place: Callable[[int], str]
+    """The file and line of a row."""
+    decimal_comma: bool = False
+
+    def refuse(self, bad: pl.Series, cure: str) -> None:
+        """Raises if any cell is flagged, naming the first one's line and value."""
+        rows = bad.arg_true()
+        if len(rows):
+            cell = self.cells[rows[0]]
+            shown = "blank" if cell is None or not str(cell).strip() else f"{cell!r:.60}"
+            others = f" (and {len(rows) - 1:,} more like it)" if len(rows) > 1 else ""
+            raise InputError(f"{self.place(rows[0])}: {self.title!r} is {shown}{others}; {cure}")
+
+    def text(self) -> pl.Series:
+        """The cells without the spaces round them. A blank is the empty string."""
+        try:
+            return self.cells.cast(pl.String).str.strip_chars().fill_null("")
+        except pl.exceptions.PolarsError:
+            raise InputError(
+                f"{self.place(0)}: {self.title!r} holds {self.cells.dtype}; give each value its own column"
+            ) from None
+
+    def numbers(self, allow_nan: bool = False) -> Floats:
+        kind = self.cells.dtype
+        plain = kind.is_numeric() or kind in (pl.Boolean, pl.String)
+        numbers = self.cells.cast(pl.Float64, strict=False) if plain else None
+        if numbers is None or numbers.null_count():
+            numbers = self._numbers_as_typed()
+            self.refuse(numbers.is_null(), "every row needs a plain number there, such as 0.25")
+        if not allow_nan:
+            self.refuse(numbers.is_nan(), "give a number, or remove the row")
+        return numbers.to_numpy()
+
+    def _numbers_as_typed(self) -> pl.Series:
+        """Allows spaces, full-width digits, a typeset minus and decimal commas. Anything else is null."""
+        text = self.text().str.normalize("NFKC").str.replace("\N{MINUS SIGN}", "-", literal=True)
+        commas = text.str.contains(",", literal=True)
+        if commas.any() and not text.str.contains(".", literal=True).any():
+            if not self.decimal_comma and text.filter(commas).str.contains(_COULD_BE_THOUSANDS).all():
+                self.refuse(commas, "its comma could mark decimals or thousands, so use a point or drop it")
+            text = text.str.replace(",", ".", literal=True)
+        return text.cast(pl.Float64, strict=False)
+
+    def labels(self) -> Values:
+        if self.cells.dtype == pl.String or self.cells.dtype.is_integer():
+            whole = self.cells.cast(pl.Int64, strict=False)
+            if not whole.null_count():
+                return whole.to_numpy()
+        text = self.text()
+        self.refuse(text == "", "every row needs a label there")
+        distinct = text.unique()
+        missing = distinct.str.to_lowercase().is_in(_MISSING)
+        present = distinct.filter(~missing)
+        are_flags = present.str.to_lowercase().is_in(["true", "false"]).all()
+        are_numbers = present.str.contains(r"^[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?$").all()
+        if len(present) and (are_flags or are_numbers):
+            # Among words, NA may be Namibia; among numbers it is a gap.
+            self.refuse(text.is_in(distinct.filter(missing).to_list()), "every row needs a label there")
+            if are_flags:
+                return (text.str.to_lowercase() == "true").to_numpy()
+            numbers = self.numbers()
+            if np.abs(numbers).max() < _EXACT_INTEGERS:
+                return numbers.astype(np.int64) if (numbers == np.rint(numbers)).all() else numbers
+        has_points = distinct.str.contains(_WHOLE_WITH_POINT).any()
+        return text.str.replace(_WHOLE_WITH_POINT, "$1") if has_points else text
+
+    def keys(self) -> Values:
+        """Integers only when nothing is lost by it: 007 is not 7, and no id is rounded."""
+        text = self.text()
+        if text.head(100).cast(pl.Float64, strict=False).null_count() == 0:
+            digits = text
+            if text.str.contains(".", literal=True).any():
+                digits = text.str.replace(_WHOLE_WITH_POINT, "$1")
+            whole = digits.cast(pl.Int64, strict=False)
+            if not whole.null_count() and (whole.cast(pl.String) == digits).all():
+                return whole.to_numpy()
+        blank = text == ""
+        return text.set(blank, BLANK_KEY) if blank.any() else text

@@ -1,0 +1,63 @@
+"""The bytes and text of a file, of standard input, or of either under gzip."""
+
+import json
+import os
+import sys
+import unicodedata
+from pathlib import Path
+from typing import TypeAlias
+
+from assay.core.errors import InputError
+
+Source: TypeAlias = str | os.PathLike[str]
+
+MOST_UNPACKED_BYTES = 4 << 30
+
+
+def source_name(path: Source) -> str:
+    return "standard input" if path == "-" else os.fspath(path)
+
+
+def read_bytes(path: Source) -> bytes:
+    """The contents of `path`, or of standard input for "-", with gzip undone."""
+    name = source_name(path)
+    try:
+        data = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
+    except OSError as error:
+        raise InputError(f"cannot read {name}: {error.strerror}") from None
+    if data.startswith(b"\x1f\x8b"):
+        data = _unpack(data, name)
+    if not data or data.isspace():
+        raise InputError(f"{name} is empty")
+    return data
+
+
+def _unpack(data: bytes, name: str) -> bytes:
+    import gzip
+    import io
+    import zlib
+
+    unpacked = io.BytesIO()
+    try:
+        with gzip.open(io.BytesIO(data)) as stream:
+            while unpacked.write(stream.read(1 << 24)):
+                if unpacked.tell() > MOST_UNPACKED_BYTES:
+                    raise InputError(f"{name} unpacks to more than 4 GiB; unpack it first, or use Parquet")
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"{name} is a damaged or cut-short gzip file: {error}") from None
+    return unpacked.getvalue()
+
+
+def as_utf8(data: bytes, name: str) -> bytes:
+    """Text as composed UTF-8 without a byte-order mark, in lines that end in LF or CRLF."""
+    encoding = json.detect_encoding(data)
+    if not (encoding == "utf-8" and data.isascii()):
+        try:
+            data = unicodedata.normalize("NFC", data.decode(encoding)).encode()
+        except UnicodeDecodeError as error:
+            line = data.count(b"\n", 0, error.start) + 1
+            raise InputError(f"{name}, line {line}: this is not UTF-8 text; save the file as UTF-8") from None
+    if (position := data.find(b"\0")) >= 0:
+        line = data.count(b"\n", 0, position) + 1
+        raise InputError(f"{name}, line {line}: a NUL byte, so the file is damaged or is not text")
+    return data if b"\n" in data else data.replace(b"\r", b"\n")

@@ -1,0 +1,184 @@
+"""Tables of predictions: CSV, TSV, Parquet, JSON Lines and xlsx, alone or joined by id."""
+
+import os
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from assay.core.arrays import Floats
+from assay.core.errors import InputError, a_few
+from assay.core.threads import parallel
+from assay.readers.cells import Column, Values
+from assay.readers.sources import Source, read_bytes, source_name
+from assay.readers.table_formats import first_line, read_sheet
+from assay.readers.table_layout import Sheet
+
+
+def _folded(name: str) -> str:
+    # NumPy starts a header with "#".
+    return re.sub(r"[\s_]|^#", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+class Table:
+    """Named columns, converted when asked for. Arrays that it returns may be read-only."""
+
+    def __init__(self, name: str, sheet: Sheet) -> None:
+        self.name = name
+        self.columns = [title or f"(column {index + 1})" for index, title in enumerate(sheet.header)]
+        self._sheet = sheet
+        self._positions = {title: index for index, title in enumerate(self.columns)}
+        self._repeated = {title for title, count in Counter(self.columns).items() if count > 1}
+        self._loaded: dict[str, pl.Series] = {}
+
+    def __len__(self) -> int:
+        return int(self._collect(pl.len()).item())
+
+    def find(self, name: str) -> str:
+        """The column that `name` means, whatever its letter case, spaces and underscores."""
+        found = [name] if name in self._positions else self._like(name)
+        if not found:
+            raise self._no_such_column(f"column {name!r}")
+        if len(found) > 1:
+            raise InputError(f"{self.name}: {name!r} could be any of {a_few(found)}; spell it exactly")
+        if found[0] in self._repeated:
+            raise InputError(f"{self.name} has more than one column called {found[0]!r}; rename one")
+        return found[0]
+
+    def _like(self, name: str) -> list[str]:
+        wanted = _folded(name)
+        return [title for title in self._positions if _folded(title) == wanted]
+
+    def _no_such_column(self, wanted: str) -> InputError:
+        numeric = any(re.fullmatch(r"-?\d*[.,]\d+", title) for title in self.columns)
+        hint = " (is the header row missing?)" if numeric else ""
+        shown = a_few((title[:60] for title in self.columns), 30)
+        return InputError(f"{self.name} has no {wanted}; its columns are {shown}{hint}")
+
+    def match(self, cols: str) -> list[str]:
+        """The columns in a comma-separated list. A pattern such as `p*` gives its matches in file order."""
+        parts = [cols] if cols in self._positions else [part.strip() for part in cols.split(",")]
+        names = [name for part in parts for name in self._expand(part)]
+        if twice := [name for name, count in Counter(names).items() if count > 1]:
+            raise InputError(f"{cols!r} names the column {twice[0]!r} twice")
+        return names
+
+    def _expand(self, part: str) -> list[str]:
+        if part in self._positions or not re.search(r"[*?[]", part) or self._like(part):
+            return [self.find(part)]
+        for fold in (str, str.casefold, _folded):
+            if found := [title for title in self.columns if fnmatchcase(fold(title), fold(part))]:
+                return [self.find(title) for title in found]
+        raise self._no_such_column(f"column that matches {part!r}")
+
+    def _collect(self, *expressions: pl.Expr) -> pl.DataFrame:
+        try:
+            return self._sheet.frame.select(expressions).collect()
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+            raise InputError(f"{self.name} is damaged: {first_line(error)}") from None
+
+    def load(self, names: Iterable[str]) -> None:
+        """Fetches several columns in one pass over the file."""
+        titles = [title for title in dict.fromkeys(map(self.find, names)) if title not in self._loaded]
+        if titles:
+            frame = self._collect(pl.nth([self._positions[title] for title in titles]))
+            self._loaded.update(zip(titles, frame, strict=True))
+
+    def place(self, row: int) -> str:
+        """The file and line of a row, for a message."""
+        return f"{self.name}, {self._sheet.place(row)}"
+
+    def column(self, name: str) -> Column:
+        title = self.find(name)
+        self.load([title])
+        return Column(self._loaded[title], title, self.place, self._sheet.decimal_comma)
+
+    def numbers(self, name: str, *, allow_nan: bool = False) -> Floats:
+        return self.column(name).numbers(allow_nan)
+
+    def matrix(self, names: Sequence[str]) -> Floats:
+        """A row for each row, and a column for each name."""
+        self.load(names)
+        return np.stack(parallel(self.numbers, names), axis=1)
+
+    def labels(self, name: str) -> Values:
+        """Class labels: int64, float64, bool or text. 1 and 1.0 are one label, and a blank is an error."""
+        return self.column(name).labels()
+
+    def keys(self, name: str) -> Values:
+        """Ids, slices or groups: int64 or text. 007 is not 7, and a blank is the value `(blank)`."""
+        return self.column(name).keys()
+
+    def take(self, rows: pl.Series) -> "Table":
+        """The given rows, whose messages still name their lines in the file."""
+        sheet = self._sheet
+        frame = sheet.frame.select(pl.all().gather(rows))
+        return Table(self.name, replace(sheet, frame=frame, place=lambda row: sheet.place(rows[row])))
+
+    def without_repeats(self, id: str) -> "Table":
+        """One row for each id. An identical repeat counts once, and a conflicting one is an error."""
+        ids = _ids(self, id)
+        first = ids.is_first_distinct()
+        if first.all():
+            return self
+        # An unnamed column is a row number, which differs between repeats.
+        named = [index for index, title in enumerate(self._sheet.header) if title]
+        distinct = self._collect(pl.struct(pl.nth(named)).is_first_distinct()).to_series()
+        conflicts = (distinct & ~first).arg_true()
+        if len(conflicts):
+            earlier = self._sheet.place((ids == ids[conflicts[0]]).arg_true()[0])
+            raise InputError(
+                f"{self.place(conflicts[0])} has the id of {earlier} but other values; keep one row "
+                f"for each of {a_few(ids.gather(conflicts).unique(maintain_order=True))}"
+            )
+        return self.take(first.arg_true())
+
+
+def read_table(path: Source) -> Table:
+    """Reads a file, or standard input for "-". `book.xlsx#Sheet2` names one sheet of a workbook."""
+    in_book = re.fullmatch(r"(?i)(.+\.xls[xmb]?)#(.+)", os.fspath(path))
+    file, tab = in_book.groups() if in_book and not Path(path).exists() else (path, None)
+    table = Table(source_name(path), read_sheet(read_bytes(file), source_name(file), tab))
+    if not len(table):
+        raise InputError(
+            f"{table.name} has no rows under its header {a_few(name[:60] for name in table.columns)}"
+        )
+    return table
+
+
+def _ids(table: Table, id: str) -> pl.Series:
+    column = table.column(id)
+    keys = column.keys()
+    if isinstance(keys, pl.Series):
+        column.refuse(column.text() == "", "every row needs an id")
+    return pl.Series("id", keys)
+
+
+def join_tables(truth: Table, predictions: Table, id: str) -> tuple[Table, Table]:
+    """Both tables with one row for each id, in the truth's order. Missing and extra ids are errors."""
+    truth, predictions = truth.without_repeats(id), predictions.without_repeats(id)
+    wanted, given = _ids(truth, id), _ids(predictions, id)
+    if wanted.dtype != given.dtype:
+        wanted, given = wanted.cast(pl.String), given.cast(pl.String)
+    if wanted.equals(given):
+        return truth, predictions
+    rows = wanted.to_frame().join(given.to_frame().with_row_index(), "id", "left", maintain_order="left")[
+        "index"
+    ]
+    if rows.null_count() or len(given) != len(wanted):
+        missing, extra = wanted.filter(rows.is_null()), given.filter(~given.is_in(wanted.implode()))
+        faults = [
+            f"{fault.format(len(ids))} ({a_few(ids)})"
+            for fault, ids in (("lacks {:,} of the ids", missing), ("has {:,} that the truth lacks", extra))
+            if len(ids)
+        ]
+        raise InputError(
+            f"against {truth.name}, {predictions.name} {' and '.join(faults)}; both need the same ids in {id!r}"
+        )
+    return truth, predictions.take(rows)
