@@ -1,0 +1,76 @@
+"""What each row's probabilities cost: log loss and the Brier score, in float64.
+
+`codes` gives each row's true class as a column of the matrix. `truth` is flags, or probabilities in [0, 1].
+"""
+
+import numpy as np
+
+from assay.core.arrays import Array, Floats, refuse_rows
+from assay.metrics.logits import log_sum_exp, softplus
+
+SLACK = 1e-4
+"""How far outside [0, 1] rounding may have left a probability."""
+SMALLEST = float(np.finfo(np.float64).eps)
+"""The least probability that log loss believes, whatever the input's type: a sure mistake costs 36.04."""
+
+
+def are_probabilities(low: float, high: float) -> bool:
+    """Whether scores with this least and greatest value can be probabilities."""
+    return low >= -SLACK and high <= 1 + SLACK
+
+
+def check_probabilities(values: Array, name: str) -> None:
+    if values.size and not are_probabilities(values.min(), values.max()):
+        refuse_rows(np.isnan(values), name, "NaN")
+        refuse_rows((values < -SLACK) | (values > 1 + SLACK), name, "outside [0, 1], so no probability,")
+
+
+def of_true_class(codes: Array, matrix: Array) -> Floats:
+    picked: Floats = matrix[np.arange(len(codes)), codes].astype(np.float64, copy=False)
+    return picked
+
+
+def surprise(probability: Array) -> Floats:
+    """-ln p, with p held within [SMALLEST, 1 - SMALLEST]."""
+    held: Floats = np.clip(probability, SMALLEST, 1 - SMALLEST, dtype=np.float64)
+    return np.negative(np.log(held, out=held), out=held)
+
+
+def binary_log_loss(truth: Array, probability: Array) -> Floats:
+    probability = probability.astype(np.float64, copy=False)
+    if truth.dtype == np.bool_:
+        return surprise(np.where(truth, probability, 1 - probability))
+    loss: Floats = truth * surprise(probability) + (1 - truth) * surprise(1 - probability)
+    return loss
+
+
+def binary_log_loss_of_logits(truth: Array, logit: Array) -> Floats:
+    if truth.dtype == np.bool_:
+        return softplus(np.where(truth, -logit, logit))
+    loss: Floats = truth * softplus(-logit) + (1 - truth) * softplus(logit)
+    return loss
+
+
+def log_loss(codes: Array, probabilities: Array) -> Floats:
+    return surprise(of_true_class(codes, probabilities))
+
+
+def log_loss_of_logits(codes: Array, logits: Array) -> Floats:
+    """NaN for a row that is no distribution."""
+    return log_sum_exp(logits) - of_true_class(codes, logits)
+
+
+def binary_brier(truth: Array, probability: Array) -> Floats:
+    gap: Floats = np.subtract(probability, truth, dtype=np.float64)
+    return np.square(gap, out=gap)
+
+
+def brier_of_squares(true_probability: Array, sum_of_squares: Array) -> Floats:
+    """The squared distance from the one-hot truth, summed over classes, so between 0 and 2."""
+    distance: Floats = np.maximum(sum_of_squares - 2 * true_probability + 1, 0)
+    return distance
+
+
+def brier(codes: Array, probabilities: Array) -> Floats:
+    squares = np.einsum("ij,ij->i", probabilities, probabilities, dtype=np.float64)
+    return brier_of_squares(of_true_class(codes, probabilities), squares)
