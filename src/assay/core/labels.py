@@ -1,0 +1,216 @@
+"""Labels of any kind become codes into their sorted distinct values, or flags of the positive class."""
+
+from collections.abc import Sequence
+from functools import reduce
+from numbers import Real
+from operator import or_
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from assay.core.arrays import Array, ArrayLike, Flags, as_array, refuse_rows
+from assay.core.errors import InputError, a_few
+from assay.core.labels_kernel import flag_ones, number_rows, renumber
+from assay.core.threads import parallel, spans
+
+Label: TypeAlias = str | int | float | bool
+
+_ROWS_PER_JOB = 1 << 18
+_FLAGGED_IN_ONE_PASS = frozenset(map(np.dtype, (np.int64, np.int32, np.int8, np.float64, np.float32)))
+_NEITHER_PAIR = 3
+_GAPS = ("None", "nan", "<NA>", "NaT")
+
+
+def as_column(values: ArrayLike, name: str) -> Array:
+    """One value a row. A matrix of one column will do."""
+    array = as_array(values, name)
+    if array.ndim == 1:
+        return array
+    if array.ndim == 2 and array.shape[1] == 1:
+        return array[:, 0]
+    raise InputError(f"{name} has shape {array.shape}; give one value a row")
+
+
+def is_text_column(values: ArrayLike) -> bool:
+    """Whether `values` is a pandas, Polars or Arrow column of text or categories, which NumPy reads slowly."""
+    if isinstance(values, np.ndarray | list | tuple):
+        return False
+    kind = str(values.type if hasattr(values, "dictionary_encode") else getattr(values, "dtype", "")).lower()
+    return kind.removeprefix("large_").startswith(("str", "categor", "enum", "dictionary"))
+
+
+def encode(values: ArrayLike, name: str) -> tuple[Array, Array]:
+    """An int32 code for each row, and the sorted distinct labels that the codes stand for.
+
+    The labels are a NumPy array of text, flags or numbers; floats that are all whole become integers.
+    """
+    if is_text_column(values):
+        codes, distinct = _encode_text_column(values, name)
+        return _sorted(codes, _plain(distinct, codes, name))
+    if isinstance(values, list | tuple) and values and isinstance(values[0], str):
+        return _encode_objects(values, name)
+    array = as_column(values, name)
+    if array.dtype.kind in "OT":
+        return _encode_objects(array.tolist(), name)
+    if array.dtype.kind not in "biufUSMm":
+        raise InputError(f"{name} must hold text, whole numbers or flags, not {array.dtype}")
+    codes, labels = _encode_fixed_width(array.astype(np.float64) if array.dtype == np.longdouble else array)
+    return codes, _tidy(labels, codes, name)
+
+
+def _encode_text_column(values: ArrayLike, name: str) -> tuple[Array, list[Any]]:
+    if hasattr(values, "factorize"):
+        codes, distinct = values.factorize()
+        refuse_rows(codes < 0, name, "missing")
+        return codes.astype(np.int32), distinct.tolist()
+    import polars as pl
+
+    text = pl.Series(values)
+    if text.null_count():
+        refuse_rows(text.is_null().to_numpy(), name, "missing")
+    if text.dtype == pl.String:
+        names = text.unique()
+        return text.cast(pl.Enum(names)).to_physical().to_numpy().astype(np.int32), names.to_list()
+    codes, _ = _encode_fixed_width(text.to_physical().to_numpy())
+    rows = np.empty(codes.max(initial=-1) + 1, np.int64)
+    rows[codes] = np.arange(len(codes))
+    return codes, text.gather(rows).to_list()
+
+
+def _encode_objects(values: Sequence[Any], name: str) -> tuple[Array, Array]:
+    try:
+        index = {label: code for code, label in enumerate(dict.fromkeys(values))}
+    except TypeError:
+        raise InputError(f"{name} holds lists; give one label a row, or a matrix of 0 and 1") from None
+    codes = np.fromiter(map(index.__getitem__, values), np.int32, len(values))
+    return _sorted(codes, _plain(list(index), codes, name))
+
+
+def _plain(distinct: list[Any], codes: Array, name: str) -> Array:
+    """Python objects as a NumPy array of one kind."""
+    gaps = [not isinstance(label, str) and str(label) in _GAPS for label in distinct]
+    if any(gaps):
+        refuse_rows(np.array(gaps)[codes], name, "missing")
+    numbers = [label for label in distinct if isinstance(label, Real | np.bool_)]
+    if len(numbers) == len(distinct):
+        return _tidy(np.array(numbers), codes, name)
+    if numbers:
+        raise InputError(f"{name} mixes text with numbers such as {a_few(numbers, 2)}; use one kind of label")
+    return np.array([label.decode() if isinstance(label, bytes) else str(label) for label in distinct])
+
+
+def _tidy(labels: Array, codes: Array, name: str) -> Array:
+    if labels.dtype.kind == "f":
+        if np.isnan(labels).any():
+            refuse_rows(np.isnan(labels)[codes], name, "NaN")
+        if ((labels == np.rint(labels)) & (np.abs(labels.astype(np.float64)) < 2**63)).all():
+            return labels.astype(np.int64)
+    return np.strings.decode(labels, "utf-8", "replace") if labels.dtype.kind == "S" else labels
+
+
+def _sorted(codes: Array, distinct: Array) -> tuple[Array, Array]:
+    labels, new = np.unique(distinct, return_inverse=True)
+    renumber(codes, new.astype(np.int32))
+    return codes, labels
+
+
+def _encode_fixed_width(array: Array) -> tuple[Array, Array]:
+    """Hashes each span of rows by itself, so only the distinct values are ever sorted."""
+    codes = np.empty(len(array), np.int32)
+    if not len(array):
+        return codes, array.copy()
+    word = f"u{np.gcd(array.itemsize, 8)}"
+
+    def number(span: slice) -> Array:
+        part = np.ascontiguousarray(array[span])
+        bits = len(part).bit_length() + 1
+        firsts = np.empty(len(part), np.int32)
+        rows = part.view(word).reshape(len(part), -1)
+        distinct: Array = part[
+            firsts[: number_rows(rows, np.zeros(1 << bits, np.int32), bits, firsts, codes[span])]
+        ]
+        return distinct
+
+    jobs = spans(len(array), _ROWS_PER_JOB)
+    found = parallel(number, jobs)
+    labels, new = np.unique(np.concatenate(found), return_inverse=True)
+    tables = np.split(new.astype(np.int32), np.cumsum([len(distinct) for distinct in found[:-1]], dtype=int))
+    parallel(lambda job: renumber(codes[job[0]], job[1]), zip(jobs, tables, strict=True))
+    return codes, labels
+
+
+def label_key(label: Any) -> Label:
+    """What makes two labels the same: 1, 1.0, "1", True and "true" all give 1. Other text stays as it is."""
+    plain: Label = label.item() if hasattr(label, "item") else label
+    if not isinstance(plain, str):
+        return plain
+    if plain.lower() in ("true", "false"):
+        return plain.lower() == "true"
+    whole, _, fraction = plain.partition(".")
+    if whole.removeprefix("-").isdecimal() and (not fraction or fraction.isdecimal()) and len(plain) < 100:
+        return float(plain) if fraction.strip("0") else int(whole)
+    return plain
+
+
+def find_label(label: Any, labels: Sequence[Label]) -> int | None:
+    """Where `label` stands among `labels`, though it was typed as text and they are numbers."""
+    if label in labels:
+        return labels.index(label)
+    keys = [label_key(other) for other in labels]
+    return keys.index(label_key(label)) if label_key(label) in keys else None
+
+
+def is_standard_pair(labels: Sequence[Label]) -> bool:
+    """Whether the labels lie within {0, 1}, {-1, 1} or {false, true}, where 1 is known to be positive."""
+    keys = {label_key(label) for label in labels} if len(labels) <= 2 else None
+    return keys is not None and (keys <= {0, 1} or keys <= {-1, 1})
+
+
+def positive_code(labels: Sequence[Label], positive: Any, name: str, *, partial: bool = False) -> int | None:
+    """Where the positive class stands among `labels`, or None if it rightly does not occur."""
+    if positive is None:
+        if not is_standard_pair(labels):
+            raise InputError(
+                f"{name} holds {a_few(labels)}; say which label is the positive class "
+                "with positive= (--positive on the command line)"
+            )
+        return find_label(1, labels)
+    code = find_label(positive, labels)
+    if code is None and len(labels) > 1 and not partial:
+        raise InputError(f"the positive class {positive!r} is not in {name}, which holds {a_few(labels)}")
+    return code
+
+
+def positive_flags(
+    truth: ArrayLike, positive: Any = None, name: str = "truth", *, partial: bool = False
+) -> Flags:
+    """Whether each row is positive. A bool array comes back as it is, so copy what is kept.
+
+    `partial` says that the rows are one batch of many, which need not hold the positive class.
+    """
+    if not is_text_column(truth) and not (isinstance(truth, list) and truth and isinstance(truth[0], str)):
+        truth = as_column(truth, name)
+        if positive is None or positive == 1:
+            flags = _standard_flags(truth)
+            if flags is not None:
+                return flags
+    codes, labels = encode(truth, name)
+    code = positive_code(labels.tolist(), positive, name, partial=partial)
+    matches: Flags = codes == (-1 if code is None else code)
+    return matches
+
+
+def _standard_flags(truth: Array) -> Flags | None:
+    if truth.dtype == np.bool_:
+        return np.ascontiguousarray(truth)
+    if truth.dtype not in _FLAGGED_IN_ONE_PASS or not len(truth):
+        return None
+    flags = np.empty(len(truth), np.uint8)
+    if len(truth) <= _ROWS_PER_JOB:
+        strays = flag_ones(np.ascontiguousarray(truth), flags)
+    else:
+        jobs = spans(len(truth), 4 * _ROWS_PER_JOB)
+        strays = reduce(
+            or_, parallel(lambda span: flag_ones(np.ascontiguousarray(truth[span]), flags[span]), jobs)
+        )
+    return None if strays == _NEITHER_PAIR else flags.view(np.bool_)
