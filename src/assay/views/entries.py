@@ -1,0 +1,89 @@
+"""The cells and footnotes that tables of text are made of."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from assay.core.result import Cell, Difference, Figure, Result
+from assay.views import wording
+
+Tone = Literal["", "strong", "good", "bad", "faint"]
+_TONES: dict[str, Tone] = {"better": "good", "worse": "bad", "inconclusive": "faint"}
+ABSENT = Figure(math.nan)
+_REASONS_SHOWN = 3
+
+
+class Entry(NamedTuple):
+    """One cell. Its text is inert."""
+
+    text: str
+    interval: str = ""
+    value: float | None = None
+    """Set for a number, which is aligned and sorted as one."""
+    tone: Tone = ""
+    hint: str = ""
+    names_figure: bool = False
+
+
+@dataclass(frozen=True)
+class Sheet:
+    title: str
+    header: Sequence[Entry]
+    rows: Sequence[Sequence[Entry]]
+    footnotes: Sequence[str] = ()
+    filterable: bool = False
+
+    def is_numeric(self, column: int) -> bool:
+        return any(row[column].value is not None for row in self.rows)
+
+
+def words(*texts: str) -> list[Entry]:
+    return [Entry(wording.inert(text)) for text in texts]
+
+
+def name_entry(figure: str, result: Result | None = None) -> Entry:
+    primary = result is not None and figure == result.primary
+    return Entry(wording.inert(figure), tone="strong" if primary else "", names_figure=True)
+
+
+def cell_entry(value: Cell) -> Entry:
+    return Entry(wording.cell(value), value=None if isinstance(value, str | bool | None) else value)
+
+
+def figure_entry(figure: Figure, with_interval: bool = True) -> Entry:
+    text = "" if figure is ABSENT else wording.number(figure.value) + "*" * figure.optimistic
+    span = wording.interval(figure) if with_interval else ""
+    hint = wording.inert(figure.reason or figure.method or "")
+    return Entry(text, span, figure.value, "faint" if math.isnan(figure.value) else "", hint)
+
+
+def p_entry(p: float | None, hint: str = "") -> Entry:
+    return Entry(wording.p_value(p), value=p, hint=hint)
+
+
+def judged(difference: Difference) -> list[Entry]:
+    text, span = wording.number(difference.value, "+"), wording.interval(difference, "+")
+    raw = wording.p_value(difference.p)
+    return [
+        Entry(text, span, difference.value, hint=difference.method or ""),
+        p_entry(wording.deciding_p(difference), f"{raw} before any correction" if raw else ""),
+        Entry(difference.verdict, tone=_TONES[difference.verdict]),
+    ]
+
+
+def remarks(figures: Iterable[tuple[str, Figure | Difference]]) -> list[str]:
+    """Why figures are missing or flattering, with those that share a reason on one line."""
+    names_by_reason: dict[str, list[str]] = {}
+    optimistic = False
+    for name, figure in figures:
+        optimistic |= isinstance(figure, Figure) and figure.optimistic
+        if figure.reason:
+            names_by_reason.setdefault(figure.reason, []).append(name)
+    lines = []
+    for reason, names in list(names_by_reason.items())[:_REASONS_SHOWN]:
+        others = f" and {len(names) - 3:,} more" if len(names) > 3 else ""
+        lines.append(wording.inert(f"{', '.join(names[:3])}{others}: {reason}"))
+    if len(names_by_reason) > _REASONS_SHOWN:
+        lines.append(f"The JSON has {wording.count(len(names_by_reason) - _REASONS_SHOWN, 'more reason')}.")
+    return lines + ["* Optimistic: its threshold was picked by looking at the truth."] * optimistic

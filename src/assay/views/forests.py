@@ -1,0 +1,87 @@
+"""Charts of intervals, one to a row, which are drawn from the result itself."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+
+from matplotlib.axes import Axes
+
+from assay.core.result import Difference, Figure, Result
+from assay.views import wording
+from assay.views.charts import NAME_LENGTH, name_rows
+from assay.views.meanings import is_bounded
+from assay.views.order import class_figure, worst_classes, worst_slices
+from assay.views.style import BLUE, GREEN, GREY, VERMILION, literal
+
+ROWS = 25
+# Shape repeats what colour says.
+_MARKS = {"": (BLUE, "o"), "better": (GREEN, "^"), "worse": (VERMILION, "v"), "inconclusive": (GREY, "o")}
+
+
+@dataclass(frozen=True)
+class Forest:
+    title: str
+    axis: str
+    rows: Mapping[str, Figure | Difference]
+    caption: str
+    reference: float | None = None
+    verdicts: Mapping[str, str] = field(default_factory=dict)
+
+
+def forests(result: Result) -> dict[str, Callable[[], Forest]]:
+    offered = {
+        "differences": (result.comparison, _differences),
+        "per_class": (len(result.per_class) > 1, _per_class),
+        "slices": (result.slices, _slices),
+    }
+    return {kind: partial(make, result) for kind, (present, make) in offered.items() if present}
+
+
+def draw_forest(ax: Axes, forest: Forest) -> None:
+    if forest.reference is not None and math.isfinite(forest.reference):
+        ax.axvline(forest.reference, color=GREY, linewidth=1, linestyle=":")
+    for row, (name, figure) in enumerate(forest.rows.items()):
+        colour, marker = _MARKS[forest.verdicts.get(name, "")]
+        if figure.low is not None and figure.high is not None:
+            ax.plot([figure.low, figure.high], [row, row], color=colour)
+        if math.isfinite(figure.value):
+            ax.plot(figure.value, row, marker, color=colour, markersize=5.5)
+        else:
+            place = ax.get_yaxis_transform()
+            ax.text(0.02, row, wording.number(figure.value), transform=place, va="center", color=GREY)
+    name_rows(ax, list(forest.rows), NAME_LENGTH + 2)
+    ax.locator_params(axis="x", nbins=4)
+    ax.ticklabel_format(axis="x", useOffset=False)
+    ax.set_xlabel(literal(forest.axis, 50), loc="right")
+    ax.grid(True)
+
+
+def _per_class(result: Result) -> Forest:
+    name, labels = class_figure(result), worst_classes(result)[:ROWS]
+    rows = {label: result.per_class[label].get(name, Figure(math.nan)) for label in labels}
+    title = "By class" if len(rows) == len(result.per_class) else f"The {ROWS} worst classes"
+    return Forest(title, name, rows, f"Worst first. Lines are {wording.level(result)} intervals.")
+
+
+def _slices(result: Result) -> Forest:
+    name, keys = result.primary, worst_slices(result)[:ROWS]
+    rows = {key: result.slices[key].metrics.get(name, Figure(math.nan)) for key in keys}
+    title = "By slice" if len(rows) == len(result.slices) else f"The {ROWS} worst slices"
+    caption = "The dotted line is the whole set. A triangle marks a slice that is worse than the rest."
+    flags = {key: "worse" for key in keys if result.slices[key].worse}
+    return Forest(title, name, rows, caption, result.metrics[name].value, flags)
+
+
+def _differences(result: Result) -> Forest:
+    """Rates share an axis. A distance in millimetres beside them would flatten them all."""
+    names = [result.primary] if result.primary in result.comparison else []
+    if is_bounded(result.primary, result.task):
+        names += [name for name in result.comparison if is_bounded(name, result.task)]
+    rows = {name: result.comparison[name] for name in list(dict.fromkeys(names))[:ROWS]}
+    caption = (
+        f"Paired differences with {wording.level(result)} intervals. "
+        f"A triangle points up where {result.model} is better, and down where it is worse."
+    )
+    verdicts: dict[str, str] = {name: difference.verdict for name, difference in rows.items()}
+    return Forest("Differences", f"{result.model} minus {result.rivals[0].name}", rows, caption, 0, verdicts)

@@ -1,0 +1,99 @@
+"""The catalogue as text: one metric for `assay explain`, and all of them for docs/metrics.md."""
+
+import difflib
+import re
+from collections.abc import Iterator
+
+from assay.core.errors import InputError
+from assay.metrics.catalogue import areas, describe
+from assay.metrics.metric import Metric
+from assay.views.markdown import escape
+from assay.views.meanings import VARIANTS, scale, variants
+from assay.views.terminal import wrap
+
+_INTRODUCTION = """\
+# Metrics
+
+`assay explain NAME` prints any entry of this page, by its name or a synonym in English or Chinese.
+The page is generated from the catalogue: `assay explain --markdown > docs/metrics.md`.
+
+## Where tutorials differ from assay
+
+- **Rows are truth.** The binary confusion matrix is `[[TN, FP], [FN, TP]]`. Many tutorials put predictions in
+  the rows, or the positive class first, which swaps precision and recall.
+- **A score at the threshold is positive** (`score >= threshold`). With `>`, tied scores fall the other way.
+- **Top-k error is one minus top-k accuracy.** A bare "top-5" may mean either, so the names here say which.
+- **准确率 and 精确率** are each used for both accuracy and precision. Check the formula.
+- **Undefined is not zero.** A figure with nothing to measure is NaN, with the reason.
+
+TP, FP, FN and TN count true positives, false positives, false negatives and true negatives.
+
+## Averages and variants
+
+| Name | Meaning |
+|---|---|"""
+
+
+def explain(name: str) -> str:
+    """Every metric that goes by this name."""
+    key = _key(name)
+    found = [(area, metric) for area, metric in _entries() if key in map(_key, _names(metric))]
+    figures = [name.strip().lower(), re.sub(r"[\s-]", "_", name.strip().lower())]
+    described = {describe(figure, area) for figure in figures for area in areas()}
+    found = found or [(area, metric) for area, metric in _entries() if metric in described]
+    if not found:
+        known = {_key(each): metric.name for _, metric in _entries() for each in _names(metric)}
+        near = dict.fromkeys(known[each] for each in difflib.get_close_matches(key, known))
+        hint = f"did you mean {' or '.join(near)}? " if near else ""
+        raise InputError(f"no metric is called {name!r}; {hint}`assay explain` lists them all")
+    found.sort(key=lambda entry: _key(entry[1].name) != key)
+    preface = [f"{name.strip()} is used for {len(found)} metrics."] if len(found) > 1 else []
+    return "\n\n".join([*preface, *("\n".join(_text(*entry, figures[1])) for entry in found)]) + "\n"
+
+
+def index() -> str:
+    """The names of all metrics."""
+    blocks = (
+        "\n".join([area, *wrap(", ".join(metric.name for metric in metrics), "  ", "  ")])
+        for area, metrics in areas().items()
+    )
+    return "\n\n".join(blocks) + "\n"
+
+
+def page() -> str:
+    names = {affix: f"NAME{affix}" if affix[0] == "_" else f"{affix}NAME" for affix in VARIANTS}
+    blocks = [
+        "\n".join([_INTRODUCTION, *(f"| `{names[each]}` | {text} |" for each, text in VARIANTS.items())])
+    ]
+    for area, metrics in areas().items():
+        blocks.append(f"## {area.capitalize()}")
+        for metric in metrics:
+            facts = [scale(metric), *(f"{label}: {escape(text)}" for label, text in _asides(metric))]
+            blocks += [f"### `{metric.name}`: {escape(metric.title)}", escape(metric.formula)]
+            blocks.append("\n".join(f"- {fact}" for fact in facts))
+    return "\n\n".join(blocks) + "\n"
+
+
+def _entries() -> list[tuple[str, Metric]]:
+    first_area = {metric: area for area, metrics in reversed(areas().items()) for metric in metrics}
+    return [(area, each) for area, metrics in areas().items() for each in metrics if first_area[each] == area]
+
+
+def _names(metric: Metric) -> tuple[str, ...]:
+    return (metric.name, metric.title, *metric.synonyms)
+
+
+def _key(name: str) -> str:
+    return re.sub(r"[\s_'-]", "", name).casefold()
+
+
+def _asides(metric: Metric) -> list[tuple[str, str]]:
+    synonyms = [("Also called", ", ".join(metric.synonyms))] if metric.synonyms else []
+    return synonyms + [("Pitfall", pitfall) for pitfall in metric.pitfalls]
+
+
+def _text(area: str, metric: Metric, figure: str) -> Iterator[str]:
+    yield from wrap(f"{metric.name}: {metric.title} ({area})")
+    facts = [("Formula", metric.formula), *(("Variant", text) for text in variants(figure, metric))]
+    for label, text in [*facts, ("Range", scale(metric)), *_asides(metric)]:
+        yield from wrap(text, f"  {label:<13}", " " * 15)

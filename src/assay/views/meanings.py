@@ -1,0 +1,62 @@
+"""What the catalogue says about a figure, in the forms that views need."""
+
+import math
+from collections.abc import Callable
+
+from assay.core.result import Figure
+from assay.metrics.catalogue import describe
+from assay.metrics.metric import Metric
+
+VARIANTS = {
+    "_macro": "The plain mean over classes, so a rare class counts as much as a common one.",
+    "_micro": "All classes are pooled first, so common classes dominate.",
+    "_weighted": "The mean over classes, each weighted by its share of the truth.",
+    "_samples": "Each row is scored over its labels, and the rows are averaged.",
+    "_ovo": "The mean over all pairs of classes, one against one.",
+    "mean_": "The plain mean over classes.",
+    "case_": "Each image or volume is scored alone, and the scores are averaged.",
+    "pooled_": "The pixels of all images are pooled first, so large regions dominate.",
+    "optimum_": "At each image's own best threshold, which is picked by looking at the truth.",
+    "maximum_": "At the one threshold that is best for the whole set, picked by looking at the truth.",
+    "permuted_": "The better of the map and its inverse, picked by looking at the truth.",
+    "tuned_": "At a threshold that was picked on these same rows.",
+}
+"""What an affix does to the metric that it is joined to."""
+
+
+def meaning(figure: str, task: str) -> str:
+    """A few lines for a tooltip, or nothing for a figure that the catalogue lacks."""
+    metric = describe(figure, task)
+    if metric is None:
+        return ""
+    return "\n".join([metric.title, metric.formula, *variants(figure, metric), scale(metric)])
+
+
+def variants(figure: str, metric: Metric) -> list[str]:
+    """What the figure's name adds to its metric's."""
+    return [
+        text
+        for affix, text in VARIANTS.items()
+        if (figure.endswith if affix[0] == "_" else figure.startswith)(affix) and affix not in metric.name
+    ]
+
+
+def scale(metric: Metric) -> str:
+    low, high = metric.range
+    if math.isfinite(low):
+        span = f"From {low:g} to {high:g}" if math.isfinite(high) else f"From {low:g} up"
+    else:
+        span = f"Up to {high:g}" if math.isfinite(high) else "Any number"
+    return f"{span}; {metric.better or 'neither higher nor lower'} is better."
+
+
+def badness(figure: str, task: str) -> Callable[[Figure], float]:
+    """A sort key that puts the worst first and the undefined last."""
+    metric = describe(figure, task)
+    sign = (metric.sign if metric else 0) or 1
+    return lambda each: math.inf if math.isnan(each.value) else sign * each.value
+
+
+def is_bounded(figure: str, task: str) -> bool:
+    metric = describe(figure, task)
+    return metric is not None and all(map(math.isfinite, metric.range))

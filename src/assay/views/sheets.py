@@ -1,0 +1,164 @@
+"""A result laid out as tables of text, which the terminal, Markdown and the page each dress in their way."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from assay.core.result import Figure, Result, Table
+from assay.views import wording
+from assay.views.entries import (
+    ABSENT,
+    Entry,
+    Sheet,
+    cell_entry,
+    figure_entry,
+    judged,
+    name_entry,
+    p_entry,
+    remarks,
+    words,
+)
+from assay.views.meanings import badness
+from assay.views.order import class_figure, figure_names, worst_classes, worst_slices
+
+
+@dataclass(frozen=True)
+class Room:
+    """How much a view can show."""
+
+    rows: int
+    """A longer table is cut to `kept` rows."""
+    kept: int
+    columns: int
+    every_interval: bool
+
+
+BRIEF = Room(rows=24, kept=10, columns=12, every_interval=False)
+FULL = Room(rows=1500, kept=1500, columns=40, every_interval=True)
+
+
+def summary_sheets(result: Result) -> list[Sheet]:
+    """The figures with their differences beside them, for a view that has the width."""
+    figures = figure_sheet(result)
+    if not result.comparison:
+        return [figures]
+    differences, *ranking = comparison_sheets(result)
+    beside = {name: row[1:] for name, row in zip(result.comparison, differences.rows, strict=True)}
+    header = differences.header[1:]
+    blank = [Entry("")] * len(header)
+    rows = [[*row, *beside.get(name, blank)] for name, row in zip(result.metrics, figures.rows, strict=True)]
+    footnotes = [*figures.footnotes, f"The difference is {differences.title}.", *differences.footnotes]
+    return [*ranking, Sheet(figures.title, [*figures.header, *header], rows, list(dict.fromkeys(footnotes)))]
+
+
+def figure_sheet(result: Result) -> Sheet:
+    """The figures of the whole set."""
+    sides = [(result.model, result.metrics), *((rival.name, rival.metrics) for rival in result.rivals[:1])]
+    titles = [name for name, _ in sides] if result.rivals else ["value"]
+    rows = [
+        [name_entry(name, result), *(figure_entry(figures.get(name, ABSENT)) for _, figures in sides)]
+        for name in result.metrics
+    ]
+    with_intervals = any(entry.interval for row in rows for entry in row)
+    title = f"Figures, with {wording.level(result)} intervals" if with_intervals else "Figures"
+    return Sheet(title, words("figure", *titles), rows, remarks(result.metrics.items()))
+
+
+def detail_sheets(result: Result, room: Room) -> list[Sheet]:
+    """The classes, the slices and the task's own tables."""
+    sheets = [_classes(result, room)] if result.per_class else []
+    sheets += [_slices(result, room)] if result.slices else []
+    return sheets + [_table(table, room) for table in result.tables.values() if table.rows]
+
+
+def comparison_sheets(result: Result) -> list[Sheet]:
+    sheets = [_differences(result)] if result.comparison else []
+    return sheets + ([_ranking(result)] if len(result.rivals) > 1 else [])
+
+
+def _classes(result: Result, room: Room) -> Sheet:
+    lead = class_figure(result)
+    names = list(dict.fromkeys([lead, *figure_names(result.per_class.values())]))
+    crowded = len(result.per_class) > room.rows
+    labels = worst_classes(result)[: room.kept] if crowded else list(result.per_class)
+    rows = [[*words(label), *_figures(result.per_class[label], names, room)] for label in labels]
+    shown = (
+        (f"{name} of {label}", each) for label in labels for name, each in result.per_class[label].items()
+    )
+    footnotes = remarks(shown) + _left_out(len(labels), len(result.per_class), "class", f"worst by {lead}")
+    return Sheet("Classes", [*words("class"), *map(name_entry, names)], rows, footnotes, filterable=True)
+
+
+def _slices(result: Result, room: Room) -> Sheet:
+    names = list(
+        dict.fromkeys([result.primary, *figure_names(part.metrics for part in result.slices.values())])
+    )
+    names = names if room.every_interval else names[:1]
+    keys = worst_slices(result)[: room.kept] if len(result.slices) > room.rows else list(result.slices)
+    rows = []
+    for key in keys:
+        part = result.slices[key]
+        lead, *others = _figures(part.metrics, names, room)
+        flag = Entry("worse" if part.worse else "", tone="bad")
+        units = Entry(f"{part.units:,}", value=part.units)
+        rows.append([*words(key), units, lead, p_entry(part.p_adjusted), flag, *others])
+    first, *rest = map(name_entry, names)
+    header = [*words("slice", f"{result.unit_name}s"), first, *words("p", "flag"), *rest]
+    footnotes = remarks((key, result.slices[key].metrics.get(result.primary, ABSENT)) for key in keys)
+    if any(part.p_adjusted is not None for part in result.slices.values()):
+        footnotes.append(
+            f"p tests whether {result.primary} is worse than in the rest, with Holm's correction."
+        )
+    footnotes += _left_out(len(keys), len(result.slices), "slice", "worst")
+    return _without_blank_columns(Sheet("Slices", header, rows, footnotes, filterable=True))
+
+
+def _table(table: Table, room: Room) -> Sheet:
+    rows = table.rows[: room.kept] if len(table.rows) > room.rows else table.rows
+    columns = table.columns[: room.columns]
+    footnotes = _left_out(len(rows), len(table.rows), "row", "first")
+    footnotes += _left_out(len(columns), len(table.columns), "column", "first")
+    entries = [[cell_entry(value) for value in row[: room.columns]] for row in rows]
+    return Sheet(wording.inert(table.title), words(*columns), entries, footnotes)
+
+
+def _differences(result: Result) -> Sheet:
+    rows = [[name_entry(name, result), *judged(each)] for name, each in result.comparison.items()]
+    footnotes = remarks(result.comparison.items())
+    if any(each.p_adjusted not in (None, each.p) for each in result.comparison.values()):
+        footnotes.append("p has Holm's correction for the number of tests.")
+    title = wording.inert(f"{result.model} minus {result.rivals[0].name}")
+    return _without_blank_columns(
+        Sheet(title, words("figure", "difference", "p", "verdict"), rows, footnotes)
+    )
+
+
+def _ranking(result: Result) -> Sheet:
+    name, rank = result.primary, badness(result.primary, result.task)
+    own = [Entry(wording.inert(result.model), tone="strong"), figure_entry(result.metrics[name], False)]
+    ranked = [(result.metrics[name], [*own, *words("", "", "")])]
+    for rival in result.rivals:
+        row = [*words(rival.name), figure_entry(rival.metrics[name], False), *judged(rival.comparison[name])]
+        ranked.append((rival.metrics[name], row))
+    ranked.sort(key=lambda pair: (math.isnan(pair[0].value), -rank(pair[0])))
+    header = [*words("model"), name_entry(name), *words("difference", "p", "verdict")]
+    note = wording.inert(f"Each difference and verdict is about {result.model} against that row's model.")
+    return Sheet("Models, best first", header, [row for _, row in ranked], [note])
+
+
+def _figures(figures: Mapping[str, Figure], names: Sequence[str], room: Room) -> list[Entry]:
+    return [
+        figure_entry(figures.get(name, ABSENT), room.every_interval or name == names[0]) for name in names
+    ]
+
+
+def _left_out(shown: int, total: int, noun: str, which: str) -> list[str]:
+    if shown == total:
+        return []
+    return [f"Of {wording.count(total, noun)}, these are the {shown:,} {which}; the JSON has them all."]
+
+
+def _without_blank_columns(sheet: Sheet) -> Sheet:
+    kept = [index for index in range(len(sheet.header)) if any(row[index].text for row in sheet.rows)]
+    rows = [[row[index] for index in kept] for row in sheet.rows]
+    return replace(sheet, header=[sheet.header[index] for index in kept], rows=rows)

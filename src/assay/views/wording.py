@@ -1,0 +1,109 @@
+"""How numbers, verdicts and users' text are put into words, the same in every view."""
+
+import math
+import re
+
+from assay.core.result import Cell, Difference, Figure, Gate, Result
+
+# Control codes, line breaks, lone surrogates, and the marks that reverse the direction of text.
+_ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def inert(text: str) -> str:
+    """`text` with anything that a terminal would obey spelt out, as in `\\x1b`."""
+    return _ACTIVE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def clip(text: str, length: int) -> str:
+    """Drops the middle, since names tend to differ at their ends."""
+    if len(text) <= length:
+        return text
+    tail = (length - 2) // 2
+    return f"{text[: length - 2 - tail]}..{text[len(text) - tail :]}"
+
+
+def number(value: float, sign: str = "") -> str:
+    """Four decimals, unless they would hide a small value or pass a flawed one off as perfect."""
+    size = abs(value)
+    if not math.isfinite(value):
+        return "undefined" if math.isnan(value) else f"{value:{sign}}"
+    if 0 < size < 0.001 or size >= 1e12:
+        return f"{value:{sign}.1e}" if size < 1 else f"{value:{sign}.3e}"
+    if size > 1 and value == int(value):
+        return f"{value:{sign},.0f}"
+    decimals = 4 if size < 10 else 2 if size < 1000 else 0
+    while size < 1 and round(size, decimals) == 1:
+        decimals += 2
+    return f"{value + 0.0:{sign},.{decimals}f}"
+
+
+def interval(figure: Figure | Difference, sign: str = "") -> str:
+    if figure.low is None or figure.high is None or math.isnan(figure.low):
+        return ""
+    return f"[{number(figure.low, sign)}, {number(figure.high, sign)}]"
+
+
+def p_value(p: float | None) -> str:
+    if p is None or math.isnan(p):
+        return ""
+    return "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def deciding_p(difference: Difference) -> float | None:
+    return difference.p if difference.p_adjusted is None else difference.p_adjusted
+
+
+def cell(value: Cell) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return number(value)
+    return inert(str(value))
+
+
+def count(amount: int, noun: str) -> str:
+    ending = "" if amount == 1 else "es" if noun.endswith(("s", "x", "ch")) else "s"
+    return f"{amount:,} {noun}{ending}"
+
+
+def level(result: Result) -> str:
+    return f"{result.level * 100:g}%"
+
+
+def heading(result: Result) -> str:
+    return inert(f"{result.model}: {result.task}, {count(result.units, result.unit_name)}")
+
+
+def gate(outcome: Gate) -> str:
+    found = outcome.reason or f"found {number(outcome.value)}"
+    return inert(f"{outcome.expression} ({found})")
+
+
+def verdict(result: Result) -> str:
+    """One sentence on the primary figure against the best rival, or nothing if there is none."""
+    if result.primary not in result.comparison:
+        return ""
+    return f"Verdict: {claim(result)} ({grounds(result)})."
+
+
+def claim(result: Result) -> str:
+    outcome, rival = result.comparison[result.primary].verdict, result.rivals[0]
+    other = rival.name + (f", the best of {len(result.rivals)} rivals," if len(result.rivals) > 1 else "")
+    if outcome == "inconclusive":
+        return inert(f"inconclusive, as the data cannot tell {result.model} from {other} on {result.primary}")
+    return inert(f"{result.model} is {outcome} than {other} on {result.primary}")
+
+
+def grounds(result: Result) -> str:
+    difference = result.comparison[result.primary]
+    own, theirs = (number(side.metrics[result.primary].value) for side in (result, result.rivals[0]))
+    facts = [f"{own} against {theirs}", f"difference {number(difference.value, '+')}"]
+    if span := interval(difference, "+"):
+        facts.append(f"{level(result)} interval {span}")
+    if p := p_value(deciding_p(difference)):
+        facts.append(f"p < {p[1:]}" if p.startswith("<") else f"p = {p}")
+    if difference.reason:
+        facts.append(difference.reason)
+    return inert(", ".join(facts))

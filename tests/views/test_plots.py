@@ -1,0 +1,63 @@
+from xml.etree import ElementTree
+
+import matplotlib
+import pytest
+from matplotlib.figure import Figure
+from PIL import Image
+from views import samples
+
+from assay.core.errors import InputError
+from assay.views import plots, wording
+
+KINDS = {"roc", "det", "scores", "confusion", "errors", "differences", "per_class", "slices"}
+LATIN = samples.HOSTILE[:-1]
+
+
+def draw(kind):
+    return plots.plot(kind, samples.crowded(LATIN), samples.both_models(LATIN), Figure().add_subplot())
+
+
+def test_two_models_overlay_with_their_bands():
+    ax = draw("roc")
+    curves = [line.get_ydata() for line in ax.lines if len(line.get_ydata()) == 50]
+    assert [each[25] for each in curves] == pytest.approx([(25 / 49) ** 0.2, (25 / 49) ** 0.3])
+    assert len(ax.collections) == 2
+
+
+def test_a_probit_axis_puts_rates_at_their_normal_quantiles():
+    ax = draw("det")
+    ticks = {label.get_text(): label.get_position()[0] for label in ax.get_xticklabels()}
+    assert (ticks["1%"], ticks["50%"]) == pytest.approx((-2.326348, 0), abs=1e-6)
+
+
+def test_intervals_run_worst_first():
+    ax = draw("per_class")
+    assert ax.get_yticklabels()[0].get_text() == samples.SCRIPT
+    assert list(ax.lines[0].get_xdata()) == pytest.approx([0.27, 0.33])
+
+
+def test_the_callers_settings_are_left_alone():
+    before = matplotlib.rcParams.copy()
+    draw("scores")
+    assert dict.items(matplotlib.rcParams) == dict.items(before)
+
+
+def test_saved_plots_hold_names_as_text(tmp_path):
+    paths = plots.save_plots(tmp_path / "new", samples.crowded(LATIN), samples.both_models(LATIN), "svg")
+    assert {path.stem for path in paths} == KINDS
+    texts = {path.stem: set(ElementTree.parse(path).getroot().itertext()) for path in paths}
+    assert texts["errors"] >= set(map(wording.inert, LATIN))
+
+
+@pytest.mark.parametrize("format", ["png", "svg", "pdf"])
+def test_the_same_result_gives_the_same_file(tmp_path, format):
+    exhibits = {"forest": {"roc": samples.exhibits(LATIN)["roc"]}}
+    (first,), (second,) = (plots.save_plots(tmp_path / n, samples.plain(), exhibits, format) for n in "ab")
+    assert first.read_bytes() == second.read_bytes()
+    if format == "png":
+        assert Image.open(first).width > 1000
+
+
+def test_an_unknown_kind_lists_the_known_ones():
+    with pytest.raises(InputError, match=r"no 'rock' plot.*roc, det"):
+        draw("rock")

@@ -1,0 +1,118 @@
+import csv
+import io
+import math
+import re
+import subprocess
+import sys
+from html import unescape
+
+import pytest
+from markdown_it import MarkdownIt
+from rich.cells import cell_len
+from views import samples
+
+from assay.core.result import Figure, Table
+from assay.views import terminal, wording
+from assay.views.markdown import to_markdown
+from assay.views.spreadsheet import to_csv
+
+
+class Screen(io.StringIO):
+    def isatty(self):
+        return True
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [
+        (0.5, "0.5000"),
+        (1.0, "1.0000"),
+        (-0.0, "0.0000"),
+        (0.99996, "0.999960"),
+        (1 - 1e-8, "0.99999999"),
+        (0.00002, "2.0e-05"),
+        (12.345, "12.35"),
+        (1234567.0, "1,234,567"),
+        (math.nan, "undefined"),
+        (math.inf, "inf"),
+    ],
+)
+def test_numbers(value, text):
+    assert wording.number(value) == text
+
+
+def test_the_terminal_shows_each_figure_with_its_interval_or_its_reason():
+    text = terminal.to_text(samples.plain())
+    assert re.search(r"roc_auc +0.9300 +\[0.9000, 0.9600\]", text)
+    assert re.search(r"precision +undefined", text)
+    assert "precision: nothing was called positive" in text
+
+
+def test_the_terminal_ends_in_the_verdict():
+    ending = " ".join(terminal.to_text(samples.crowded(["new", "old"])).split("\n\n")[-1].split())
+    assert ending.startswith("Verdict: new is better than old on roc_auc")
+    assert "p = 0.004" in ending
+
+
+@pytest.mark.parametrize(
+    "names", [samples.HOSTILE, [f"{'long ' * 30}{n}" for n in "ab"], ["猫" * 70, "狗" * 9]]
+)
+def test_the_terminal_fits_80_columns(names):
+    assert max(map(cell_len, terminal.to_text(samples.crowded(names)).splitlines())) <= 80
+
+
+def test_a_terminal_obeys_nothing_in_a_name(monkeypatch):
+    monkeypatch.setenv("TERM", "xterm")
+    terminal.show(result := samples.crowded(), screen := Screen())
+    uncoloured = re.sub(r"\x1b\[[\d;]*m", "", screen.getvalue())
+    assert uncoloured != screen.getvalue()
+    assert uncoloured.split() == terminal.to_text(result).split()
+    assert "\x1b" not in uncoloured
+    assert "[bold red]cat[/]" in uncoloured
+
+
+def test_a_narrow_encoding_spells_out_what_it_cannot_hold():
+    file = io.TextIOWrapper(io.BytesIO(), "ascii")
+    terminal.show(samples.plain(model="猫"), file)
+    file.seek(0)
+    assert "\\u732b" in file.read()
+
+
+def test_of_many_classes_the_worst_are_shown():
+    classes = {f"c{index}": {"f1": Figure(1 - index / 1000)} for index in range(1000)}
+    text = terminal.to_text(samples.plain(per_class=classes | {"absent": {"f1": Figure(math.nan)}}))
+    assert re.findall(r"^  (c\d+)", text, re.MULTILINE) == [f"c{index}" for index in range(999, 989, -1)]
+    assert "1,001 classes" in text
+
+
+def test_markdown_renders_every_name_as_text():
+    names = [*samples.HOSTILE, "[a](b)", "![a](b)", "`a`", "_a_", "~~a~~", "&amp;", "a\\", "a\nb"]
+    page = (
+        MarkdownIt("commonmark")
+        .enable(["table", "strikethrough"])
+        .render(to_markdown(samples.crowded(names)))
+    )
+    cells = {
+        unescape(cell).replace("\N{WORD JOINER}", "") for cell in re.findall("<td[^>]*>([^<]*)</td>", page)
+    }
+    assert cells >= set(map(wording.inert, names))
+    assert not {"b", "a", "img", "em", "s", "script", "code"} & set(re.findall(r"</?(\w+)", page))
+    assert "@team" not in page
+
+
+def test_no_formula_runs_in_a_spreadsheet():
+    rows = [["=1+1", -0.1], [" @SUM(A1)", math.nan], ["a;=1", 3], ["-1", 1 / 3]]
+    read = list(csv.reader(io.StringIO(to_csv(Table("", ["+name", "value"], rows)))))
+    assert read == [
+        ["'+name", "value"],
+        ["'=1+1", "-0.1"],
+        ["' @SUM(A1)", ""],
+        ["a;=1", "3"],
+        ["-1", str(1 / 3)],
+    ]
+
+
+def test_text_views_load_no_drawing_library():
+    script = "import sys, assay.views.terminal, assay.views.markdown, assay.views.files; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"matplotlib", "jinja2", "PIL", "rich"} & set(loaded)
