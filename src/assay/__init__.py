@@ -1,1 +1,39 @@
-"""Score a model's predictions against the truth: exact figures, with error bars, fast."""
+"""Score a model's predictions against the truth: exact figures, with error bars, fast.
+
+Names are imported when first used, so that `import assay` costs nothing.
+"""
+
+from importlib import import_module
+from typing import Any
+
+from assay.core.version import VERSION as __version__  # noqa: F401, N811
+
+_PUBLIC = {
+    "core.errors": ["InputError"],
+    "core.result": ["Difference", "Figure"],
+    "api.report": ["Comparison", "Report", "compare"],
+    "api.ranking": ["average_precision", "det_curve", "eer", "pr_curve", "roc_auc", "roc_curve"],
+    "api.classify": ["Classification", "classify"],
+    "api.verify": ["Verification", "verify"],
+    "api.detect": ["Detection", "box_iou", "detect"],
+    "api.segment": ["Segmentation", "assd", "hausdorff", "hd95", "segment"],
+    "api.tamper": ["Tamper", "tamper"],
+    "api.loss": ["loss"],
+    "api.attention": ["Attention", "attention"],
+}
+_HOME = {name: module for module, names in _PUBLIC.items() for name in names}
+_SUBMODULES = ["compat", "losses"]
+__all__ = sorted([*_HOME, *_SUBMODULES])
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUBMODULES:
+        return import_module(f"assay.{name}")
+    if name not in _HOME:
+        raise AttributeError(f"module 'assay' has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"assay.{_HOME[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -31,3 +31,25 @@ def add_resampled(
                 value[record],
                 counts.shape[1],
             )
+
+
+Number = cython.fused_type(cython.uchar, cython.float, cython.double)
+
+
+def add_rows(
+    sums: cython.double[:, ::1],
+    cluster: cython.const[cython.int][::1],
+    weight: cython.const[cython.double][::1],
+    values: cython.const[Number][:, ::1],
+) -> None:
+    """An empty `cluster` means the first for every row, and an empty `weight` means 1."""
+    row: cython.Py_ssize_t
+    column: cython.Py_ssize_t
+    with cython.nogil:
+        for row in range(values.shape[0]):
+            target: cython.Py_ssize_t = cluster[row] if cluster.shape[0] else 0
+            scale: cython.double = weight[row] if weight.shape[0] else 1
+            # A row of no weight is left out, even if it holds an infinity.
+            if scale != 0:
+                for column in range(values.shape[1]):
+                    sums[target, column] += scale * values[row, column]

@@ -4,6 +4,7 @@ import re
 import sys
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import TextIO, TypeVar
 
 from assay.core.result import Result
@@ -40,6 +41,17 @@ def show(result: Result, file: TextIO | None = None) -> None:
     console = Console(file=file, soft_wrap=True)
     for row in _report(result):
         console.print(Text.assemble(*((printable(text, file), _STYLES[tone]) for text, tone in row)))
+
+
+def show_job(result: Result, written: Sequence[object], *, tables: bool) -> None:
+    """What a command prints. Notes and paths go to standard error, as do failed gates if there are no tables."""
+    remarks = [f"Wrote {path}" for path in written] + [f"Note: {note}" for note in result.notes]
+    if not tables:
+        remarks += [f"FAILED: {wording.gate(gate)}" for gate in result.gates if not gate.passed]
+    for remark in remarks:
+        print(printable(wording.inert(remark), sys.stderr), file=sys.stderr)
+    if tables:
+        show(replace(result, notes=()))
 
 
 def printable(text: str, file: TextIO) -> str:
@@ -135,7 +147,7 @@ def _column(sheet: Sheet, index: int, widest: int) -> list[Row]:
     texts = _align_stars([_fit(entry, widest) for entry in entries])
     tail = max(len(entry.interval) and len(entry.interval) + 1 for entry in entries)
     width = max(_width(title) - tail, *map(_width, texts))
-    rows = [
+    rows: list[Row] = [
         [(_right(text, width), entry.tone), (f" {entry.interval}"[:tail].ljust(tail), "faint")]
         for text, entry in zip(texts, entries, strict=True)
     ]

@@ -1,0 +1,103 @@
+"""From tables to the columns that a job takes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from assay.core.errors import InputError
+from assay.core.units import UnitColumns
+from assay.readers.sources import Source
+from assay.readers.tables import Table, join_tables, read_table
+from assay.stats.pairing import differing
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The truth's table and the predictions', row for row. They may be one and the same."""
+
+    truth: Table
+    predictions: Table
+    id: str | None = None
+
+    @classmethod
+    def read(cls, paths: Sequence[Source], id: str | None = None) -> "Rows":
+        """One table, or the truth's and the predictions', joined by `id`."""
+        if len(paths) not in (1, 2):
+            raise InputError(
+                f"give one table, or the truth's and then the predictions', not {len(paths)} tables"
+            )
+        if len(paths) == 2 and id is None:
+            raise InputError("two tables are joined by id, never by position; name the column with --id")
+        first = read_table(paths[0])
+        if id is not None and len(paths) == 2:
+            return cls(*join_tables(first, read_table(paths[1]), id), id)
+        only = first if id is None else first.without_repeats(id)
+        return cls(only, only, id)
+
+    def rival(self, path: Source, truth: str) -> "Rows":
+        """Another model's table: joined by id, or else paired by row if its `truth` column is identical."""
+        other = read_table(path)
+        if self.id is not None:
+            other = join_tables(self.truth, other, self.id)[1]
+            if not _has(other, truth):
+                return Rows(self.truth, other, self.id)
+        elif len(other) != len(self.truth) or not _has(other, truth):
+            raise InputError(
+                f"{other.name} pairs with {self.truth.name} by row only if both have the same {truth!r} column; "
+                "name a column of ids with --id"
+            )
+        unlike = differing(np.asarray(self.truth.labels(truth)), np.asarray(other.labels(truth)))
+        if unlike.any():
+            cure = (
+                "score both on the same truth"
+                if self.id
+                else "if the order differs, name a column of ids with --id"
+            )
+            raise InputError(
+                f"{other.place(int(unlike.argmax()))}: {truth!r} differs from {self.truth.name}; {cure}"
+            )
+        return Rows(self.truth, other, self.id)
+
+    def holder(self, column: str) -> Table:
+        """Whichever table has this column, the truth's first."""
+        return (
+            self.truth if _has(self.truth, column) or not _has(self.predictions, column) else self.predictions
+        )
+
+    def units(
+        self, by: Sequence[str] = (), group: Sequence[str] = (), weight: str | None = None
+    ) -> UnitColumns:
+        """Keywords for `update`. Rivals take the same, since their rows are in the same order."""
+        columns = UnitColumns()
+        if by:
+            columns["by"] = {table.find(name): table.keys(name) for name, table in self._listed(by)}
+        if group:
+            columns["group"] = {name: _group_keys(table, name) for name, table in self._listed(group)}
+        if weight is not None:
+            table = self.holder(weight)
+            columns["weight"] = values = table.numbers(weight)
+            if (bad := (values < 0) | np.isinf(values)).any():
+                raise InputError(
+                    f"{table.place(int(bad.argmax()))}: {weight!r} must be a finite weight, 0 or more"
+                )
+        return columns
+
+    def _listed(self, names: Sequence[str]) -> list[tuple[str, Table]]:
+        """Each entry is a column, or several with commas between."""
+        split = [[name] if _has(self.holder(name), name) else name.split(",") for name in names]
+        return [(name, self.holder(name)) for part in split for name in part]
+
+
+def _has(table: Table, column: str) -> bool:
+    try:
+        table.find(column)
+    except InputError:
+        return False
+    return True
+
+
+def _group_keys(table: Table, name: str) -> object:
+    column = table.column(name)
+    column.refuse(column.text() == "", "every row needs a group there")
+    return column.keys()

@@ -1,0 +1,81 @@
+"""The `assay` command. Exit status: 0 done, 1 a requirement failed, 2 bad input or usage."""
+
+import os
+import shlex
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from cyclopts import App, CycloptsError, Parameter
+
+from assay.core.errors import InputError
+from assay.core.version import VERSION
+
+# Each is `assay.cli.NAME.NAME`, and only the one that is called gets imported.
+COMMANDS = {
+    "classify": "Score a classifier from a table.",
+    "verify": "Score verification trials: EER, TAR at a FAR, DCF.",
+    "detect": "Score object detection: mAP under COCO, Pascal VOC or LVIS.",
+    "segment": "Score segmentation masks: mIoU, Dice, surface distances, panoptic quality.",
+    "tamper": "Score tamper localisation, plainly or as NIST does.",
+    "loss": "Work out losses from a table, and list the worst rows.",
+    "attention": "Diagnose attention heads from Q, K and V.",
+    "explain": "Say what a metric means.",
+}
+BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
+
+
+def _app() -> App:
+    app = App(
+        name="assay",
+        help="Score a model's predictions: exact figures, with error bars.",
+        version=f"assay {VERSION}",
+        default_parameter=Parameter(negative=()),
+        result_action="return_value",
+        help_format="plaintext",
+    )
+    for place, (name, summary) in enumerate(COMMANDS.items()):
+        app.command(f"assay.cli.{name}:{name}", name=name, help=summary, sort_key=place)
+    return app
+
+
+def main(args: Sequence[str]) -> int:
+    from assay.cli.common import COMMAND_LINE
+
+    COMMAND_LINE.set(shlex.join(["assay", *args]))
+    try:
+        status = _app()(list(args) or ["--help"], exit_on_error=False, print_error=False, help_on_error=False)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        raise
+    except CycloptsError as error:
+        return _refuse(error.__cause__ if isinstance(error.__cause__, InputError) else error)
+    except InputError as error:
+        return _refuse(error)
+    except OSError as error:
+        return _refuse(f"{error.filename or 'cannot read or write'}: {error.strerror or error}")
+    except MemoryError:
+        return _refuse("out of memory; score fewer figures with --metrics, or use a larger machine")
+    return int(status or 0)
+
+
+def _refuse(cause: object) -> int:
+    # A message may quote the user's text, which must not steer the terminal.
+    line = "".join(char if char.isprintable() else repr(char)[1:-1] for char in " ".join(str(cause).split()))
+    print(f"assay: {line}", file=sys.stderr)
+    return BAD_INPUT
+
+
+def run() -> NoReturn:
+    try:
+        status = main(sys.argv[1:])
+    except KeyboardInterrupt:
+        print("assay: interrupted", file=sys.stderr)
+        status = INTERRUPTED
+    except BrokenPipeError:
+        status = PIPE_CLOSED
+    if status > 1:
+        # Python would try again to flush a closed pipe or a full disk, and wait for busy threads.
+        sys.stderr.flush()
+        os._exit(status)
+    sys.exit(status)

@@ -1,0 +1,180 @@
+"""What is known about each independent unit besides its predictions: id, weight, slices and group."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypedDict
+
+import numpy as np
+
+from assay.core.arrays import Array, ArrayLike, Floats, Integers, as_array, as_weights
+from assay.core.errors import InputError, a_few
+from assay.core.labels import encode
+
+BLANK = "(blank)"
+
+
+class UnitColumns(TypedDict, total=False):
+    """The options that give one value for each unit."""
+
+    ids: ArrayLike
+    """Pairs two models' units, and lets a repeated unit count once."""
+    weight: ArrayLike
+    """Sampling weights."""
+    by: ArrayLike | Mapping[str, ArrayLike]
+    """Slices: one column, or several by name."""
+    group: ArrayLike
+    """What is resampled as a whole, such as the patient. Two columns for trials between two identities."""
+
+
+@dataclass(frozen=True)
+class Keys:
+    """A column of ids, slices or groups, as codes into its sorted distinct values."""
+
+    codes: Integers
+    values: Array
+
+    @classmethod
+    def of(cls, column: ArrayLike, name: str, count: int) -> "Keys":
+        codes, values = encode(column, name)
+        if codes.shape != (count,):
+            raise InputError(
+                f"{name} has shape {codes.shape}, but there are {count:,} units; give one for each"
+            )
+        return cls(codes.copy(), np.asarray(values))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Keys"]) -> "Keys":
+        """One after another, with equal values given one code."""
+        if len(parts) == 1:
+            return parts[0]
+        pieces = [part.values for part in parts if len(part.values)] or [parts[0].values]
+        if len({piece.dtype.kind in "OSTU" for piece in pieces}) > 1:
+            pieces = [piece.astype(str) for piece in pieces]
+        recode, values = encode(np.concatenate(pieces), "keys")
+        starts = np.cumsum([0, *(len(part.values) for part in parts)])
+        codes = [recode[start:][part.codes] for start, part in zip(starts, parts, strict=False)]
+        return cls(np.concatenate(codes), np.asarray(values))
+
+    def __getitem__(self, units: Any) -> "Keys":
+        return Keys(self.codes[units], self.values)
+
+    def decoded(self) -> Array:
+        return self.values[self.codes]
+
+
+@dataclass(frozen=True)
+class Units:
+    count: int
+    ids: Keys | None = None
+    weight: Floats | None = None
+    by: Mapping[str, Keys] = field(default_factory=dict)
+    group: tuple[Keys, ...] = ()
+
+    @classmethod
+    def of(
+        cls,
+        count: int,
+        *,
+        ids: ArrayLike = None,
+        weight: ArrayLike = None,
+        by: ArrayLike = None,
+        group: ArrayLike = None,
+    ) -> "Units":
+        """Checks and copies the caller's columns."""
+        weights = as_weights(weight, count)
+        return cls(
+            count,
+            None if ids is None else Keys.of(ids, "ids", count),
+            None if weights is None else weights.copy(),
+            {name: _slice_keys(column, name, count) for name, column in _named(by, "slice").items()},
+            tuple(Keys.of(column, "group", count) for column in _group_columns(group)),
+        )
+
+    @classmethod
+    def joined(cls, parts: Sequence["Units"]) -> "Units":
+        first = parts[0]
+        if len(parts) == 1:
+            return first
+        weights = [part.weight for part in parts if part.weight is not None]
+        return cls(
+            sum(part.count for part in parts),
+            first.ids and Keys.joined([part.ids for part in parts if part.ids]),
+            np.concatenate(weights) if weights else None,
+            {name: Keys.joined([part.by[name] for part in parts]) for name in first.by},
+            tuple(Keys.joined(side) for side in zip(*(part.group for part in parts), strict=True)),
+        )
+
+    @property
+    def layout(self) -> frozenset[str]:
+        """Which columns were given. Batches must agree on it."""
+        given = {"ids": self.ids, "weight": self.weight is not None}
+        sides = ["group", "a second group"][: len(self.group)]
+        return frozenset([*filter(given.get, given), *(f"by {name}" for name in self.by), *sides])
+
+    @property
+    def independent(self) -> bool:
+        """Whether formulas for equal, independent units hold."""
+        return self.weight is None and not self.group
+
+    def take(self, units: Integers) -> "Units":
+        return Units(
+            len(units),
+            self.ids and self.ids[units],
+            None if self.weight is None else self.weight[units],
+            {name: keys[units] for name, keys in self.by.items()},
+            tuple(keys[units] for keys in self.group),
+        )
+
+    def originals(self) -> Integers | None:
+        """For each unit, the first unit with its id. None if no id is repeated."""
+        if self.ids is None or len(self.ids.values) == self.count:
+            return None
+        _, first, inverse = np.unique(self.ids.codes, return_index=True, return_inverse=True)
+        return first[inverse] if len(first) < self.count else None
+
+    def name_ids(self, units: Any) -> str:
+        """A few of these units, for a message."""
+        return a_few(self.ids[units].decoded() if self.ids else np.arange(self.count)[units])
+
+
+def _named(columns: ArrayLike, default: str) -> dict[str, ArrayLike]:
+    if columns is None:
+        return {}
+    if isinstance(columns, str):
+        raise InputError(
+            f"{columns!r} is a name, but there is no table to find it in; pass the column's values"
+        )
+    if isinstance(columns, Mapping):
+        return {str(name): column for name, column in columns.items()}
+    if hasattr(columns, "columns"):
+        return {str(name): columns[name] for name in getattr(columns, "column_names", columns.columns)}
+    if isinstance(columns, list | tuple) and columns and np.ndim(columns[0]) == 1:
+        named = [(getattr(column, "name", None), column) for column in columns]
+        return {str(name or f"{default}{place}"): column for place, (name, column) in enumerate(named, 1)}
+    return {str(getattr(columns, "name", None) or default): columns}
+
+
+def _group_columns(group: ArrayLike) -> list[ArrayLike]:
+    pairs = getattr(group, "ndim", 1) == 2 and not hasattr(group, "columns")
+    if pairs or (isinstance(group, list) and len(group) > 2 and np.ndim(group[0]) == 1):
+        columns = list(as_array(group, "group").T)
+    elif isinstance(group, list | tuple) and group and np.ndim(group[0]) == 1:
+        columns = list(group)
+    else:
+        columns = list(_named(group, "group").values())
+    if len(columns) > 2:
+        raise InputError(f"group takes one column or two, not {len(columns):,}")
+    return columns
+
+
+def _slice_keys(column: ArrayLike, name: str, count: int) -> Keys:
+    """Units without a value make a slice of their own, so that none is dropped."""
+    try:
+        return Keys.of(column, name, count)
+    except InputError:
+        cells = np.asarray(column, dtype=object)
+        if cells.shape != (count,):
+            raise
+    gaps = ("None", "nan", "<NA>", "NaT")
+    text = [BLANK if not isinstance(cell, str) and str(cell) in gaps else str(cell) for cell in cells]
+    return Keys.of(text, name, count)

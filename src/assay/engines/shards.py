@@ -1,0 +1,20 @@
+"""Runs one function over many shards, on this machine's threads or on a Dask cluster."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
+
+from assay.core.threads import stream
+
+Shard = TypeVar("Shard")
+Outcome = TypeVar("Outcome")
+
+
+def map_shards(
+    work: Callable[[Shard], Outcome], shards: Sequence[Shard], client: Any = None
+) -> Iterator[Outcome]:
+    """The outcomes in order. With a Dask client or a scheduler's address, all three must be picklable."""
+    if client is None:
+        return stream(work, shards)
+    from assay.engines.cluster import map_on_cluster
+
+    return map_on_cluster(work, shards, client)

@@ -1,0 +1,33 @@
+"""What is declared about a metric. Intervals, verdicts, `assay explain` and the docs all read it."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+UNIT = (0.0, 1.0)
+SIGNED = (-1.0, 1.0)
+NON_NEGATIVE = (0.0, math.inf)
+ANY = (-math.inf, math.inf)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Metric:
+    name: str
+    title: str
+    formula: str
+    """A formula or a sentence, in plain text."""
+    better: Literal["higher", "lower"] | None = "higher"
+    """None where neither direction is better, so that no verdict is given."""
+    range: tuple[float, float] = UNIT
+    synonyms: tuple[str, ...] = ()
+    """Other names, Chinese ones too. Two metrics may share one."""
+    pitfalls: tuple[str, ...] = ()
+    pattern: str | None = None
+    """A regular expression for the names of a family of figures, such as `top\\d+_error`."""
+    has_interval: bool = True
+    """False where none is known to cover: maxima, tuned thresholds, calibration error, plain counts."""
+
+    @property
+    def sign(self) -> int:
+        """1 if higher is better, -1 if lower is, else 0."""
+        return {"higher": 1, "lower": -1, None: 0}[self.better]

@@ -1,0 +1,77 @@
+"""Requirements such as `recall[class=cat].low >= 0.8`. They are parsed, never run as code."""
+
+import math
+import operator
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from assay.core.errors import InputError
+from assay.core.result import Difference, Figure, Gate
+
+_OPERATORS = {">=": operator.ge, "<=": operator.le, "==": operator.eq, ">": operator.gt, "<": operator.lt}
+_SUBJECT = (
+    r"\s*(?P<diff>diff\.)?(?P<name>[A-Za-z][\w.+@-]*?)\s*(?:\[(?P<column>.+?)=(?P<value>.*)\])?"
+    r"(?:\.(?P<end>low|high|value))?\s*"
+)
+_BOUND = r"(?P<operator>[<>=]=|[<>])\s*(?P<bound>[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*"
+_LONGEST = 1000
+
+
+@dataclass(frozen=True)
+class Subject:
+    """The figure that a requirement is about."""
+
+    name: str
+    is_difference: bool = False
+    label: str | None = None
+    slice: str | None = None
+
+    @classmethod
+    def of(cls, match: re.Match[str]) -> "Subject":
+        name, is_difference = match["name"], bool(match["diff"])
+        if match["column"] is None:
+            return cls(name, is_difference)
+        column, value = match["column"].strip(), match["value"].strip()
+        return cls(name, is_difference, value if column == "class" else None, f"{column}={value}")
+
+    @classmethod
+    def parse(cls, text: str) -> "Subject":
+        match = re.fullmatch(_SUBJECT, text[:_LONGEST])
+        return cls.of(match) if match and not match["end"] else cls(text)
+
+
+@dataclass(frozen=True)
+class Requirement:
+    expression: str
+    subject: Subject
+    end: str
+    operator: str
+    bound: float
+
+    @classmethod
+    def parse(cls, expression: str) -> "Requirement":
+        short = len(expression) <= _LONGEST
+        if short and (match := re.fullmatch(_SUBJECT + _BOUND, expression)):
+            end = match["end"] or "value"
+            return cls(expression.strip(), Subject.of(match), end, match["operator"], float(match["bound"]))
+        if short and re.fullmatch(_SUBJECT, expression):
+            raise InputError(
+                f"the requirement {expression!r} has no comparison; a shell takes > and < for itself, "
+                f'so put it in quotes: "{expression}>=0.9"'
+            )
+        raise InputError(
+            f"cannot read the requirement {expression!r:.80}; write it like 'roc_auc>=0.9', "
+            "'recall[class=cat].low>=0.8' or 'diff.roc_auc.low>=-0.01'"
+        )
+
+    def check(self, figures: Sequence[Figure | Difference]) -> Gate:
+        """It must hold for each figure, such as the difference from each rival. Undefined fails."""
+        gates = [self._gate(figure) for figure in figures]
+        return next((gate for gate in gates if not gate.passed), gates[0])
+
+    def _gate(self, figure: Figure | Difference) -> Gate:
+        value = getattr(figure, self.end)
+        if value is None or math.isnan(value):
+            return Gate(self.expression, math.nan, False, figure.reason or "this figure has no interval")
+        return Gate(self.expression, value, _OPERATORS[self.operator](value, self.bound))

@@ -1,0 +1,90 @@
+"""Each slice's figures, and which slices are worse than the rest."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from assay.core.arrays import Integers
+from assay.core.errors import InputError
+from assay.core.result import Figure, Slice
+from assay.core.threads import parallel
+from assay.core.units import Units
+from assay.stats.distributions import normal_quantile
+from assay.stats.evidence import Study
+from assay.stats.figures import Figures, estimate
+from assay.stats.holm import holm
+from assay.stats.options import Options
+
+MOST_SLICES = 10_000
+
+
+def partition(units: Units, column: str) -> dict[str, Integers]:
+    """The units of each slice, by its name: `region=north`."""
+    keys = units.by[column]
+    sizes = np.bincount(keys.codes, minlength=len(keys.values))
+    if (count := np.count_nonzero(sizes)) > MOST_SLICES:
+        raise InputError(
+            f"{column!r} has {count:,} values, and the limit is {MOST_SLICES:,} slices; "
+            "slice by a coarser column, or put its values into bins"
+        )
+    order = np.argsort(keys.codes.astype(np.min_scalar_type(len(sizes))), kind="stable")
+    present = sizes > 0
+    parts = np.split(order, np.cumsum(sizes[present])[:-1])
+    return {
+        f"{column}={value}": part for value, part in zip(keys.values[present].tolist(), parts, strict=True)
+    }
+
+
+def slices(study: Study, primary: str, sign: int, options: Options) -> dict[str, Slice]:
+    whole = replace(study, units=replace(study.units, ids=None, by={}))
+
+    def figures_of(units: Integers) -> Figures:
+        return estimate(whole.take(units), options, per_class=False)
+
+    found: dict[str, Slice] = {}
+    gaps: dict[str, float] = {}
+    for column in study.units.by:
+        parts = partition(study.units, column)
+        each = dict(zip(parts, parallel(figures_of, parts.values()), strict=True))
+        found |= {name: Slice(len(parts[name]), figures.overall) for name, figures in each.items()}
+        tested = {name: figures for name, figures in each.items() if figures.overall[primary].low is not None}
+        sizes = {name: _size(study.units, parts[name], figures, primary) for name, figures in tested.items()}
+        gaps.update(
+            _against_the_rest({name: each[name].overall[primary] for name in tested}, sizes, options.level)
+        )
+    for name, p in holm({name: math.erfc(abs(gap) / math.sqrt(2)) for name, gap in gaps.items()}).items():
+        found[name] = replace(
+            found[name], p_adjusted=p, worse=p < 1 - options.level and sign * gaps[name] < 0
+        )
+    return found
+
+
+def _size(units: Units, part: Integers, figures: Figures, primary: str) -> float:
+    support = figures.readings[primary].support
+    if support is not None:
+        return float(support)
+    return len(part) if units.weight is None else float(units.weight[part].sum())
+
+
+def _against_the_rest(
+    figures: Mapping[str, Figure], sizes: Mapping[str, float], level: float
+) -> Iterator[tuple[str, float]]:
+    """Each slice minus the weighted mean of the others, in standard errors.
+
+    The errors are read off the sides of the intervals that face each other, which respects their skew.
+    """
+    if len(figures) < 2:
+        return
+    value, low, high = np.array([(one.value, one.low, one.high) for one in figures.values()], np.float64).T
+    size = np.array(list(sizes.values()))
+    below, above = np.square([value - low, high - value]) / normal_quantile(level) ** 2
+    with np.errstate(all="ignore"):
+        rest = size.sum() - size
+        gap = value - ((size * value).sum() - size * value) / rest
+        rest_below, rest_above = (
+            ((size**2 * side).sum() - size**2 * side) / rest**2 for side in (below, above)
+        )
+        scores = gap / np.sqrt(np.where(gap < 0, above + rest_below, below + rest_above))
+    yield from zip(figures, np.where(np.isfinite(scores), scores, 0).tolist(), strict=True)

@@ -1,0 +1,118 @@
+"""A row of sums for each unit, stored densely or as records, and totalled under any weights."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from assay.core.arrays import Array, Floats, Integers
+from assay.stats.evidence import Clusters
+from assay.stats.sums_kernel import add_resampled, add_rows
+
+Totaller: TypeAlias = Callable[[Array], Floats]
+"""From counts[cluster, lane] to totals[lane, ...]."""
+
+_NO_CLUSTERS, _NO_WEIGHTS = np.empty(0, np.int32), np.empty(0)
+
+
+@dataclass(frozen=True)
+class Rows:
+    """`values[unit, ...]` of any shape, without NaN. To average where defined, add up a 0/1 mask as well."""
+
+    values: Array
+
+    def take(self, units: Integers) -> "Rows":
+        return Rows(self.values[units])
+
+    def _by_cluster(self, of_unit: Integers, count: int, weight: Floats | None) -> Floats:
+        values = self.values.reshape(len(self.values), math.prod(self.values.shape[1:]))
+        if values.dtype == np.bool_:
+            values = values.view(np.uint8)
+        kind = values.dtype if values.dtype in (np.uint8, np.float32) else np.float64
+        sums = np.zeros((count, values.shape[1]))
+        weight = _NO_WEIGHTS if weight is None else np.ascontiguousarray(weight)
+        add_rows(sums, of_unit, weight, np.ascontiguousarray(values, kind))
+        return sums
+
+    def total(self, weight: Floats | None) -> Any:
+        if weight is None:
+            return self.values.sum(0, dtype=np.float64 if self.values.dtype.kind == "f" else np.int64)
+        return self._by_cluster(_NO_CLUSTERS, 1, weight).reshape(self.values.shape[1:])
+
+    def totaller(self, clusters: Clusters) -> Totaller:
+        sums = self._by_cluster(clusters.of_unit, clusters.count, clusters.weight)
+        return _dense_totaller(sums.T, self.values.shape[1:])
+
+
+@dataclass(frozen=True)
+class Records:
+    """Sparse rows: each record adds its value to one column of one unit's row."""
+
+    column: Integers
+    """Positions in the flattened `shape`."""
+    shape: tuple[int, ...]
+    value: Array | None = None
+    """None means 1."""
+    starts: Integers | None = None
+    """Where each unit's records start, and where the last one's end. None means one record a unit."""
+    known_total: Array | None = None
+    """The unweighted total, if the task has it already."""
+
+    def take(self, units: Integers) -> "Records":
+        records, starts = units, None
+        if self.starts is not None:
+            sizes = self.starts[units + 1] - self.starts[units]
+            starts = np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
+            records = np.repeat(self.starts[units] - starts[:-1], sizes) + np.arange(starts[-1])
+        return Records(
+            self.column[records], self.shape, None if self.value is None else self.value[records], starts
+        )
+
+    def _per_record(self, per_unit: Array) -> Array:
+        return per_unit if self.starts is None else np.repeat(per_unit, np.diff(self.starts))
+
+    def _weighted(self, weight: Floats | None) -> Array | None:
+        if weight is None:
+            return self.value
+        return self._per_record(weight) if self.value is None else self._per_record(weight) * self.value
+
+    def total(self, weight: Floats | None) -> Array:
+        if weight is None and self.known_total is not None:
+            return self.known_total
+        value = self._weighted(weight)
+        total = np.bincount(self.column, value, math.prod(self.shape)).reshape(self.shape)
+        return total.astype(np.int64) if value is not None and value.dtype.kind != "f" else total
+
+    def totaller(self, clusters: Clusters) -> Totaller:
+        cluster, value = self._per_record(clusters.of_unit), self._weighted(clusters.weight)
+        width = math.prod(self.shape)
+        if width * clusters.count <= 2 * len(self.column):
+            cell = np.multiply(self.column, clusters.count, dtype=np.intp)
+            cell += cluster
+            sums = np.bincount(cell, value, width * clusters.count)
+            return _dense_totaller(sums.reshape(width, clusters.count), self.shape)
+        # In column order, the row of totals that is being added to stays in the cache.
+        order = np.argsort(self.column.astype(np.min_scalar_type(width)), kind="stable")
+        value = np.ones(len(order)) if value is None else value[order]
+        return _totaller(cluster[order], self.column[order], value, self.shape)
+
+
+Sums: TypeAlias = Rows | Records
+
+
+def _dense_totaller(sums: Array, shape: tuple[int, ...]) -> Totaller:
+    column, cluster = np.nonzero(sums)
+    return _totaller(cluster, column, sums[column, cluster], shape)
+
+
+def _totaller(cluster: Integers, column: Integers, value: Array, shape: tuple[int, ...]) -> Totaller:
+    records = cluster.astype(np.int32), column.astype(np.int32), value.astype(np.float64)
+
+    def totals(counts: Array) -> Floats:
+        sums = np.zeros((math.prod(shape), counts.shape[1]))
+        add_resampled(sums, counts, *records)
+        return sums.T.reshape(counts.shape[1], *shape)
+
+    return totals
