@@ -1,0 +1,6 @@
+from assay.core.arrays import Array
+
+def split(flags: Array, score: Array, out: Array, positive_at: int, negative_at: int) -> None: ...
+def split_keys(
+    flags: Array, score: Array, out: Array, positive_at: int, negative_at: int, first_row: int, row_mask: int
+) -> None: ...
