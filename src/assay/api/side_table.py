@@ -49,7 +49,7 @@ def unit_columns(
     keys = [str(key) for key in table.keys(id)]
     rows = _rows_of(keys, [names, *aliases], f"{table.name} has no row in {id!r}")
     table = table.take(pl.Series(rows))
-    return UnitColumns(ids=list(names), **Rows(table, table).units(_names(by), _names(group), weight))  # type: ignore[typeddict-item]
+    return UnitColumns(ids=list(names), **Rows(table, table).units(_names(by), _names(group), weight))
 
 
 def _names(columns: str | Sequence[str] | None) -> Sequence[str]:

@@ -19,7 +19,7 @@ class Found(NamedTuple):
     """A reading, and where it came from."""
 
     part: int
-    index: int
+    position: int
     reading: Reading
 
 
@@ -39,7 +39,7 @@ def lanes_of(evidence: Sequence[Evidence], chosen: Sequence[Found], plan: Plan) 
         readings = {part: resampler(counts) for part, resampler in resamplers.items()}
         values, supports = np.full((2, ends[-1], counts.shape[1]), np.nan)
         for found, start, end in zip(chosen, [0, *ends], ends, strict=False):
-            reading = readings[found.part][found.index]
+            reading = readings[found.part][found.position]
             values[start:end] = np.transpose(reading.value)
             if reading.support is not None:
                 supports[start:end] = np.transpose(reading.support)

@@ -14,7 +14,7 @@ def normal_quantile(level: float) -> float:
 
 
 def student_quantile(level: float, units: Any) -> Any:
-    """The same from `units` observations, by Cornish and Fisher's series. It is within 0.1% from five on."""
+    """The same from `units` observations, by Cornish and Fisher's series. It is within 0.3% from five on."""
     z = normal_quantile(level)
     square = z * z
     step = 1 / np.maximum(np.asarray(units, np.float64) - 1, 1)

@@ -42,8 +42,7 @@ def differing(ours: Array, theirs: Array, tolerance: float = 0.0) -> Flags:
         unlike = ~np.isclose(ours, theirs, rtol=tolerance, atol=tolerance / 100, equal_nan=True)
     else:
         unlike = np.not_equal(ours, theirs)
-    rows: Flags = unlike.any(axis=tuple(range(1, unlike.ndim)))
-    return rows
+    return np.asarray(unlike.any(axis=tuple(range(1, unlike.ndim))))
 
 
 def _in_order_of(ours: Study, theirs: Study, ids: Keys) -> Study:

@@ -105,4 +105,4 @@ def _poisson_table(seed: int, table: int, rows: int) -> Array:
     uniform = np.random.default_rng([seed, 1 + table]).integers(
         0, 1 << 16, (rows, DRAWS_PER_TABLE), np.uint16
     )
-    return _poisson_quantiles()[uniform]
+    return _poisson_quantiles().take(uniform)
