@@ -10,8 +10,8 @@ from itertools import pairwise, starmap
 
 import numpy as np
 
-from assay.core.arrays import Array, ArrayLike, Flags, Floats, refuse_rows
-from assay.core.threads import parallel
+from assay.core.arrays import Array, ArrayLike, Flags, Floats, Integers, refuse_rows
+from assay.core.threads import parallel, stream
 from assay.metrics import sweep_kernel
 from assay.metrics.counts import Counts
 from assay.metrics.rank_sums import Amount, RankSums
@@ -133,6 +133,27 @@ class Sweep:
                 places += part.start
         return scores[: count + 1], self.counts_from(*below)
 
+    def trace(self, *rates: Callable[[Counts], Floats]) -> tuple[Array, list[Floats]]:
+        """The thresholds of `curve` and some rates there, on all cores and without holding every count."""
+        size = sum(map(len, self.halves)) + 1
+        columns = [np.empty(size, self.positives.dtype), *(np.empty(size) for _ in rates)]
+
+        def of_piece(piece: Sequence[slice]) -> list[Array]:
+            thresholds, counts = self.curve(piece)
+            return [thresholds, *(rate(counts) for rate in rates)]
+
+        at, pieces = 0, self.pieces()
+        for parts in stream(of_piece, pieces) if len(pieces) > 1 else map(of_piece, pieces):
+            for column, part in zip(columns, parts, strict=True):
+                column[at : at + len(part)] = part
+            # The next piece writes over this one's last point.
+            at += len(parts[0]) - 1
+        return columns[0][: at + 1], [column[: at + 1] for column in columns[1:]]
+
+    def landmarks(self, count: int) -> Array:
+        """At most `count` distinct scores of either class, ascending: all, or a choice that is dense at the ends."""
+        return np.unique(np.concatenate([half[_landmark_ranks(len(half), count)] for half in self.halves]))
+
     def between(self, low: float, high: float) -> list[slice]:
         """The scores from `low` to `high`, both included, as `curve` takes them."""
         low, high = np.array([low, high], self.positives.dtype)
@@ -160,9 +181,8 @@ class Sweep:
                 low = probes[verdicts.all(0)].max(initial=low)
                 high = probes[~verdicts.any(0)].min(initial=high)
         thresholds, counts = self.curve(self.between(low, high))
-        passed = np.count_nonzero(too_low(counts), axis=-1, keepdims=True)
-        pair = (passed + np.array([-1, 0])).clip(0, len(thresholds) - 1)
-        return thresholds[pair], Counts(*(np.take_along_axis(count, pair, -1) for count in counts))
+        pair = turning_pair(too_low(counts))
+        return thresholds[pair], pick(counts, pair)
 
     def partial_auc(self, max_fpr: float) -> Amount:
         """The raw area under the ROC curve up to a false positive rate."""
@@ -174,6 +194,11 @@ class Sweep:
         rise = (tpr[..., :-1] - tpr[..., 1:]) * width / np.where(run > 0, run, 1)
         # The last term keeps an empty sweep undefined.
         return (width * (tpr[..., 1:] + rise / 2)).sum(axis=-1) + fpr[..., -1]
+
+    def rescaled_partial_auc(self, max_fpr: float) -> Amount:
+        """McClish's form, in which chance scores 0.5 and a perfect ranking 1."""
+        chance = max_fpr * max_fpr / 2
+        return (1 + (self.partial_auc(max_fpr) - chance) / (max_fpr - chance)) / 2
 
     @property
     def eer(self) -> Amount:
@@ -190,11 +215,29 @@ def accepts_too_many(counts: Counts) -> Flags:
     return FPR(counts) > FNR(counts)
 
 
+def turning_pair(too_low: Flags) -> Integers:
+    """The places [..., 2] of the last point that is too low and of the next, kept within the curve."""
+    passed = np.count_nonzero(too_low, axis=-1, keepdims=True)
+    return np.clip(passed + np.array([-1, 0]), 0, too_low.shape[-1] - 1)
+
+
+def pick(points: Counts, places: Integers) -> Counts:
+    """Each lane's own points."""
+    return Counts(*(np.take_along_axis(count, places, -1) for count in points))
+
+
 def crossing(pair: Counts) -> Amount:
     """Where FAR = FRR on the straight line between two points [..., 2] that lie either side of it."""
     far, frr = FPR(pair), FNR(pair)
     before, after = far[..., 0] - frr[..., 0], frr[..., 1] - far[..., 1]
     return frr[..., 0] + (frr[..., 1] - frr[..., 0]) * (before / (before + after))
+
+
+def _landmark_ranks(size: int, count: int) -> Integers:
+    if size <= count:
+        return np.arange(size)
+    tail = np.geomspace(1, size / 4, count // 4).astype(np.int64) - 1
+    return np.concatenate([tail, np.arange(count // 2) * size // (count // 2), size - 1 - tail])
 
 
 def _tail(weight: Array) -> Array:

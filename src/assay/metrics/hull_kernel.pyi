@@ -1,0 +1,3 @@
+from assay.core.arrays import Array
+
+def find_corners(tp: Array, fp: Array, corners: Array, count: Array) -> None: ...

@@ -1,0 +1,157 @@
+"""Evidence that ranks: records of an outcome and a score, sorted once, and a formula on their sweep."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from assay.core.arrays import Array, Flags, Floats, Integers
+from assay.core.threads import parallel, spans
+from assay.metrics.catalogue.ranking import AVERAGE_PRECISION, EER, ROC_AUC
+from assay.metrics.operating_points import EerRule, equal_error_rate
+from assay.metrics.sorting import sorted_rows
+from assay.metrics.sweep import Sweep
+from assay.stats.closed_forms import DeLong, Spread
+from assay.stats.evidence import Clusters, Reading, Resampler
+from assay.stats.paired import Placements
+from assay.stats.ranked_forms import Crossing
+from assay.stats.sums import Records
+
+EXACT_STEPS = 1024
+"""Up to this many distinct scores, resampling is exact. More are binned into about as many steps."""
+
+
+@dataclass(frozen=True)
+class Ranked:
+    flags: Flags
+    score: Array
+    """float32 or float64."""
+    formula: Callable[[Sweep], Sequence[Reading]]
+    """Under resampling, the sweep has a lane axis."""
+    starts: Integers | None = None
+    """Where each unit's records start, and where the last one's end. None means one record a unit."""
+    _sweeps: dict[bool, tuple[Floats | None, Sweep]] = field(default_factory=dict, init=False, repr=False)
+
+    def take(self, units: Integers) -> "Ranked":
+        taken = Records(self.flags.view(np.uint8), (2,), self.score, self.starts).take(units)
+        assert taken.value is not None
+        return Ranked(taken.column.view(np.bool_), taken.value, self.formula, taken.starts)
+
+    def sweep(self, weight: Floats | None = None) -> Sweep:
+        """The exact sweep with a weight for each unit. It is sorted only once."""
+        known = self._sweeps.get(weight is None)
+        if known is None or known[0] is not weight:
+            spread = weight if weight is None or self.starts is None else weight.repeat(np.diff(self.starts))
+            known = self._sweeps[weight is None] = weight, Sweep.from_scores(self.flags, self.score, spread)
+        return known[1]
+
+    def read(self, weight: Floats | None) -> Sequence[Reading]:
+        readings = self.formula(self.sweep(weight))
+        if self.starts is not None and np.diff(self.starts).max(initial=0) > 1:
+            # The records of one unit are not independent.
+            return [replace(reading, closed_form=None) for reading in readings]
+        paired = self.placements if self.starts is None else None
+        return [
+            replace(reading, outcomes=paired) if isinstance(reading.closed_form, DeLong) else reading
+            for reading in readings
+        ]
+
+    def placements(self) -> Placements:
+        """What each unit adds to the AUC."""
+        (positives, positive_rows), (negatives, negative_rows) = sorted_rows(self.flags, self.score)
+        shares = np.empty(len(self.score))
+        shares[positive_rows] = _share_below(positives, negatives)
+        shares[negative_rows] = 1 - _share_below(negatives, positives)
+        return Placements(shares.compress(self.flags), shares.compress(~self.flags))
+
+    def sweeper(self, clusters: Clusters) -> Callable[[Array], Sweep]:
+        """From counts[cluster, lane] to a sweep of binned scores with a lane for each resample."""
+        levels = step_levels(self.sweep(clusters.weight))
+        column = np.empty(len(self.score), np.int32)
+
+        def place(part: slice) -> None:
+            step = levels[1:].searchsorted(self.score[part], "right")
+            column[part] = step + len(levels) * self.flags[part]
+
+        parallel(place, spans(len(column), 1 << 16))
+        total = Records(column, (2, len(levels)), starts=self.starts).totaller(clusters)
+
+        def sweep_of(counts: Array) -> Sweep:
+            histograms = total(counts)
+            return Sweep.from_histograms(histograms[:, 1], histograms[:, 0], levels)
+
+        return sweep_of
+
+    def resampler(self, clusters: Clusters) -> Resampler:
+        sweep_of = self.sweeper(clusters)
+        return lambda counts: self.formula(sweep_of(counts))
+
+
+def step_levels(sweep: Sweep) -> Array:
+    """The lowest score of each step that resampling tells apart."""
+    if not any(map(len, sweep.halves)):
+        return np.zeros(1, sweep.positives.dtype)
+    landmarks = sweep.landmarks(EXACT_STEPS // 2)
+    distinct = [half[1:][half[1:] != half[:-1]] for half in sweep.halves]
+    if max(map(len, distinct)) < EXACT_STEPS:
+        exact = np.unique(np.concatenate([landmarks, *distinct]))
+        if len(exact) <= EXACT_STEPS:
+            return exact
+    return landmarks
+
+
+def _share_below(scores: Array, others: Array) -> Floats:
+    """For each score, the share of `others` below it, ties counting one half."""
+    shares = np.empty(len(scores))
+
+    def place(part: slice) -> None:
+        shares[part] = others.searchsorted(scores[part]) + others.searchsorted(scores[part], "right")
+
+    parallel(place, spans(len(scores)))
+    return shares / max(2 * len(others), 1)
+
+
+def missing_class(sweep: Sweep, positive: str = "positive") -> str:
+    """Why a figure that needs both classes is undefined."""
+    return (
+        f"nothing but {positive} in the truth" if np.all(sweep.totals[0]) else f"no {positive} in the truth"
+    )
+
+
+def read_roc_auc(sweep: Sweep, name: str = "roc_auc", positive: str = "positive") -> Reading:
+    sums = sweep.sums
+    return Reading(
+        name,
+        ROC_AUC,
+        sums.roc_auc,
+        support=np.minimum(sums.positives, sums.negatives),
+        reason=missing_class(sweep, positive),
+        closed_form=DeLong(*map(np.float64, (sums.roc_auc_variance, sums.positives, sums.negatives))),
+    )
+
+
+def read_average_precision(
+    sweep: Sweep, name: str = "average_precision", positive: str = "positive"
+) -> Reading:
+    sums = sweep.sums
+    return Reading(
+        name,
+        AVERAGE_PRECISION,
+        sums.average_precision,
+        support=sums.positives,
+        reason=missing_class(sweep, positive),
+        closed_form=Spread(sums.average_precision_variance, sums.positives, "influence function"),
+    )
+
+
+def read_eer(
+    sweep: Sweep, name: str = "eer", positive: str = "positive", rule: EerRule = "interpolated"
+) -> Reading:
+    return Reading(
+        name,
+        EER,
+        equal_error_rate(sweep, rule),
+        support=np.minimum(*sweep.totals),
+        reason=missing_class(sweep, positive),
+        closed_form=Crossing(sweep),
+    )

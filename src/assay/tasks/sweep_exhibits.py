@@ -1,0 +1,151 @@
+"""The charts of one sweep. Curves pass through exact points, a few hundred of them, whatever the size."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from assay.core.arrays import Array, Floats
+from assay.core.exhibits import CURVE_POINTS, Axis, Curves, Exhibits, Histogram, Line, Mark, Slider
+from assay.metrics.counts import Counts
+from assay.metrics.operating_points import equal_error_threshold
+from assay.metrics.rates import FAR, FRR, PRECISION, RATES, RECALL
+from assay.metrics.sweep import Sweep
+from assay.stats.distributions import normal_quantile
+from assay.stats.ranked_forms import roc_band
+from assay.stats.shapes import wilson
+
+_UNIT = (0.0, 1.0)
+_BAND_LEVEL = 0.95
+_BAND = "The band is a 95% interval at each point."
+_HISTOGRAM_BINS = 60
+
+
+@dataclass(frozen=True)
+class _Charts:
+    source: Callable[[], Sweep]
+    threshold: float | None
+    positive: str
+    negative: str
+    independent: bool
+    negated: bool
+    rates: tuple[str, ...]
+
+    @cached_property
+    def sweep(self) -> Sweep:
+        return self.source()
+
+    @cached_property
+    def thresholds(self) -> Array:
+        """Ascending. They hold the report's threshold and that of the EER."""
+        named = np.array([self.threshold, equal_error_threshold(self.sweep)], np.float64)
+        scores = self.sweep.landmarks(CURVE_POINTS // 2)
+        with np.errstate(over="ignore"):
+            return np.union1d(scores, named[~np.isnan(named)].astype(scores.dtype))
+
+    @cached_property
+    def points(self) -> Counts:
+        """At each threshold, and then at the point that rejects all."""
+        below = [np.append(half.searchsorted(self.thresholds), len(half)) for half in self.sweep.halves]
+        return self.sweep.counts_from(*below)
+
+    @property
+    def has_band(self) -> bool:
+        return self.independent and min(self.sweep.totals) > 0
+
+    @property
+    def score_axis(self) -> Axis:
+        return Axis("Distance" if self.negated else "Score")
+
+    def shown(self, scores: Array) -> Array:
+        """In the user's own sign."""
+        return -scores if self.negated else scores
+
+    def mark(self, x: Callable[[Counts], Floats], y: Callable[[Counts], Floats]) -> Mark | None:
+        if self.threshold is None:
+            return None
+        counts = self.sweep.counts_at(self.threshold)
+        label = f"threshold {self.shown(np.asarray(self.threshold)):.4g}"
+        return Mark(float(x(counts)), float(y(counts)), label) if np.isfinite(x(counts) + y(counts)) else None
+
+    def eer_mark(self, x: float | None = None) -> Mark | None:
+        eer = float(self.sweep.eer)
+        return None if np.isnan(eer) else Mark(eer if x is None else x, eer, f"EER {100 * eer:.3g}%")
+
+    def roc(self) -> Curves:
+        fpr, tpr = FAR(self.points)[::-1], RECALL(self.points)[::-1]
+        band = None
+        if self.has_band:
+            z = normal_quantile(_BAND_LEVEL)
+            band = roc_band(fpr, tpr, lambda at: np.interp(at, fpr, tpr), *self.sweep.totals, z)
+        line = Line(fpr, tpr, f"AUC {self.sweep.roc_auc:.3f}", band, self.mark(FAR, RECALL))
+        axes = Axis("False positive rate", _UNIT), Axis("True positive rate", _UNIT)
+        chance = Line(np.array(_UNIT), np.array(_UNIT), "chance")
+        return Curves("ROC curve", *axes, [line], chance, _BAND if band else "")
+
+    def pr(self) -> Curves:
+        points = self.points.at(self.points.predicted > 0).at(slice(None, None, -1))
+        # Average precision holds each precision back to the recall before it, so the line does too.
+        steps = points.at(np.arange(len(points.tp)).repeat(2))
+        recall, precision = np.append(0, RECALL(steps))[:-1], PRECISION(steps)
+        band = wilson(precision, steps.predicted, normal_quantile(_BAND_LEVEL)) if self.has_band else None
+        line = Line(
+            recall, precision, f"AP {self.sweep.average_precision:.3f}", band, self.mark(RECALL, PRECISION)
+        )
+        chance = Line(np.array(_UNIT), np.full(2, PRECISION(self.points.at(0))), "chance")
+        axes = Axis("Recall", _UNIT), Axis("Precision", _UNIT)
+        return Curves("Precision and recall", *axes, [line], chance, _BAND if band else "")
+
+    def det(self) -> Curves:
+        line = Line(FAR(self.points), FRR(self.points), mark=self.eer_mark())
+        axes = Axis("False accept rate", scale="probit"), Axis("False reject rate", scale="probit")
+        return Curves("DET curve", *axes, [line], caption="Nearer to the lower left corner is better.")
+
+    def far_frr(self) -> Curves:
+        finite = np.flatnonzero(np.isfinite(self.thresholds))
+        x, points = self.shown(self.thresholds[finite]), self.points.at(finite)
+        mark = self.eer_mark(float(self.shown(equal_error_threshold(self.sweep))))
+        lines = [Line(x, FAR(points), "FAR", mark=mark), Line(x, FRR(points), "FRR")]
+        return Curves("Error rates by threshold", Axis("Threshold"), Axis("Error rate", _UNIT), lines)
+
+    def scores(self) -> Histogram:
+        finite = self.thresholds[np.isfinite(self.thresholds)].astype(np.float64)
+        edges = np.histogram_bin_edges(finite, min(_HISTOGRAM_BINS, max(len(finite), 1)))
+        # The outer bins take in infinite scores.
+        below = [
+            np.r_[0, half.searchsorted(edges[1:-1].astype(half.dtype)), len(half)]
+            for half in self.sweep.halves
+        ]
+        counts, step = self.sweep.counts_from(*below), -1 if self.negated else 1
+        heights = {self.positive: np.diff(counts.fn)[::step], self.negative: np.diff(counts.tn)[::step]}
+        threshold = None if self.threshold is None else step * self.threshold
+        return Histogram("Scores by class", self.score_axis, self.shown(edges)[::step], heights, threshold)
+
+    def slider(self) -> Slider:
+        order = np.flatnonzero(np.isfinite(self.thresholds))[:: -1 if self.negated else 1]
+        thresholds, points = self.thresholds[order], self.points.at(order)
+        first = equal_error_threshold(self.sweep) if self.threshold is None else self.threshold
+        start = int(np.abs(thresholds - np.nan_to_num(first)).argmin()) if len(order) else 0
+        rates = {name: RATES[name](points) for name in ("recall", "precision", "fpr", *self.rates)}
+        return Slider(self.shown(thresholds), *points, rates, start, self.positive, self.negative)
+
+
+def sweep_exhibits(
+    sweep: Callable[[], Sweep],
+    kinds: Iterable[str] = ("roc", "pr", "slider", "scores"),
+    *,
+    threshold: float | None = None,
+    positive: str = "positive",
+    negative: str = "negative",
+    independent: bool = True,
+    negated: bool = False,
+    rates: tuple[str, ...] = ("f1", "accuracy", "mcc"),
+) -> Exhibits:
+    """Any of roc, pr, det, far_frr, scores and slider, from a sweep without lanes that is made on demand.
+
+    Only `independent`, unweighted rows get bands. `negated` says that the sweep and the threshold are of
+    negated distances. `rates` are those that the slider shows beside recall, precision and FPR.
+    """
+    charts = _Charts(sweep, threshold, positive, negative, independent, negated, rates)
+    return {kind: getattr(charts, kind) for kind in kinds}
