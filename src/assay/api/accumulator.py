@@ -21,7 +21,7 @@ Columns: TypeAlias = Mapping[str, Array]
 """The usual kind of batch: named arrays whose first axis is the unit."""
 
 # The same input in a batch of another size comes out of a network a few digits apart.
-_REPEAT_TOLERANCE = 1e-3
+REPEAT_TOLERANCE = 1e-3
 
 
 class Accumulator(ABC, Generic[Batch]):
@@ -122,7 +122,7 @@ def gathered(batches: Sequence[Columns], units: Units) -> tuple[Columns, Units]:
     beside = [keys.codes for keys in (*units.by.values(), *units.group)]
     for column in [*columns.values(), *beside, *([] if units.weight is None else [units.weight])]:
         refuse_conflicts(
-            differing(column[repeats], column[originals[repeats]], _REPEAT_TOLERANCE), repeats, units
+            differing(column[repeats], column[originals[repeats]], REPEAT_TOLERANCE), repeats, units
         )
     kept = np.flatnonzero(is_first)
     return {name: column[kept] for name, column in columns.items()}, units.take(kept)

@@ -1,0 +1,3 @@
+from assay.core.arrays import Floats
+
+def fill_iou(boxes: Floats, columns: Floats, iou: Floats) -> None: ...

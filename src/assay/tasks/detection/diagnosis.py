@@ -1,0 +1,133 @@
+"""What the model gets wrong at one score threshold: the confusion matrix and the worst images."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from assay.core.arrays import Flags, Floats, Integers
+from assay.core.exhibits import Box, Case, Outcome
+from assay.core.result import Table
+from assay.tasks.detection.mistakes import Kind, Mistakes
+from assay.tasks.detection.records import Detections
+
+BACKGROUND = "(background)"
+_MOST_BOXES = 300
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    mistakes: Mistakes
+    found: Detections
+    given_threshold: float | None
+
+    @cached_property
+    def threshold(self) -> float:
+        return self.mistakes.best_threshold() if self.given_threshold is None else self.given_threshold
+
+    @property
+    def setting(self) -> str:
+        chosen = ", the best for F1 on this data" if self.given_threshold is None else ""
+        return f"IoU {self.mistakes.protocol.thresholds[0]:g} and score {self.threshold:.3g} or more{chosen}"
+
+    @cached_property
+    def _kept(self) -> Flags:
+        return self.mistakes.scored & (self.mistakes.outcomes.ranking.score >= self.threshold)
+
+    @cached_property
+    def _unfound(self) -> Flags:
+        return self.mistakes.counted & ~self.mistakes.targets_of(self._kept & self.mistakes.hit)
+
+    @cached_property
+    def _confused(self) -> Flags:
+        """For each unfound truth, the best detection that lies on it under another class."""
+        return self.mistakes.best_claims(self._kept & (self.mistakes.kind == Kind.WRONG_CLASS), self._unfound)
+
+    @cached_property
+    def _missed(self) -> Flags:
+        return self._unfound & ~self.mistakes.targets_of(self._confused)
+
+    def confusion(self) -> tuple[Integers, Integers, Integers]:
+        """The true class, predicted class and count of each cell in use. The last class is the background."""
+        mistakes, background = self.mistakes, self.mistakes.outcomes.classes
+        true_label = np.append(mistakes.dataset.truths.label.astype(np.int64), background)
+        claimed = np.where(mistakes.hit | self._confused, mistakes.target, -1)[self._kept]
+        cells = [
+            true_label[claimed] * (background + 1) + mistakes.label[self._kept],
+            true_label[:-1][self._missed] * (background + 1) + background,
+        ]
+        cell, count = np.unique(np.concatenate(cells), return_counts=True)
+        return *np.divmod(cell, background + 1), count
+
+    def worst_images(self, most: int) -> list[tuple[int, int, int, int]]:
+        """The images with the most errors, each with its hits, false alarms and unfound truths."""
+        mistakes = self.mistakes
+        image, truth_image = mistakes.outcomes.ranking.image, mistakes.dataset.truths.image
+        hits, alarms, unfound = (
+            np.bincount(own, minlength=mistakes.outcomes.images)
+            for own in (
+                image[self._kept & mistakes.hit],
+                image[self._kept & ~mistakes.hit],
+                truth_image[self._unfound],
+            )
+        )
+        worst = np.lexsort((hits, -(alarms + unfound)))[:most]
+        worst = worst[(alarms + unfound)[worst] > 0]
+        return list(
+            zip(*(own.tolist() for own in (worst, hits[worst], alarms[worst], unfound[worst])), strict=True)
+        )
+
+    def image_name(self, image: int) -> str:
+        images = self.mistakes.dataset.images
+        return (images.files[image] if images.files is not None else "") or str(images.ids[image])
+
+    def case(self, image: int, hits: int, alarms: int, unfound: int) -> Case:
+        mistakes, dataset, ranking = self.mistakes, self.mistakes.dataset, self.mistakes.outcomes.ranking
+        truths, names = dataset.truths, dataset.classes.names
+        boxes = [
+            _box(truths.box[row], outcome, names[truths.label[row]])
+            for outcome, rows in ((Outcome.IGNORED, ~mistakes.counted), (Outcome.MISS, self._missed))
+            for row in np.flatnonzero(rows & (truths.image == image))[:_MOST_BOXES]
+        ]
+        for at in np.flatnonzero(self._kept & (ranking.image == image))[:_MOST_BOXES]:
+            wrong = Outcome.WRONG_CLASS if self._confused[at] else Outcome.FALSE_ALARM
+            label = f"{names[mistakes.label[at]]} {ranking.score[at]:.2f}"
+            boxes.append(
+                _box(self.found.box[ranking.row[at]], Outcome.HIT if mistakes.hit[at] else wrong, label)
+            )
+        size = None if dataset.in_pixels else (1.0, 1.0)
+        if (
+            dataset.in_pixels
+            and dataset.images.size is not None
+            and not np.isnan(dataset.images.size[image]).any()
+        ):
+            size = tuple(dataset.images.size[image].tolist())
+        caption = f"{hits} found, {unfound} not found, {alarms} false"
+        return Case(self.image_name(image), caption, boxes=boxes, size=size)
+
+    def tables(self) -> dict[str, Table]:
+        names = [*self.mistakes.dataset.classes.names, BACKGROUND]
+        cells = zip(*(column.tolist() for column in self.confusion()), strict=True)
+        by_count = sorted(cells, key=lambda cell: (cell[0] == cell[1], -cell[2]))
+        return {
+            "errors": Table(
+                f"Kinds of error, at IoU {self.mistakes.protocol.thresholds[0]:g}",
+                ("kind", "count", "ap_cost"),
+                [(kind, *cost) for kind, cost in self.mistakes.costs.items()],
+            ),
+            "confusion": Table(
+                f"Confusion, at {self.setting}",
+                ("truth", "predicted", "count"),
+                [(names[truth], names[predicted], count) for truth, predicted, count in by_count],
+            ),
+            "worst_images": Table(
+                f"Worst images, at {self.setting}",
+                ("image", "hits", "false_alarms", "unfound"),
+                [(self.image_name(image), *counts) for image, *counts in self.worst_images(20)],
+            ),
+        }
+
+
+def _box(xywh: Floats, outcome: Outcome, label: str) -> Box:
+    x, y, width, height = xywh.tolist()
+    return Box(x, y, width, height, outcome, label)

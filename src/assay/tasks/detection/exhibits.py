@@ -1,0 +1,118 @@
+"""The charts of a detection report. Each is worked out only when somebody draws it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from assay.core.arrays import Floats
+from assay.core.exhibits import GALLERY_CASES, Axis, Bars, Curves, Exhibits, Gallery, Line, Matrix
+from assay.core.result import Table
+from assay.metrics.counts import mean_of_defined
+from assay.tasks.detection.curves import Traced, trace, truth_weight
+from assay.tasks.detection.diagnosis import BACKGROUND, Diagnosis
+from assay.tasks.detection.matching import Outcomes
+from assay.tasks.detection.mistakes import find_mistakes
+from assay.tasks.detection.protocol import Protocol
+from assay.tasks.detection.records import Dataset, Detections
+
+_RECALLS = np.linspace(0, 1, 101)
+_LARGEST_MATRIX = 30
+_LINES = 8
+
+
+@dataclass(frozen=True)
+class Charts:
+    dataset: Dataset
+    found: Detections
+    protocol: Protocol
+    outcomes: Outcomes
+    weight: Floats | None
+    threshold: float | None
+
+    @cached_property
+    def diagnosis(self) -> Diagnosis:
+        return Diagnosis(find_mistakes(self.dataset, self.found, self.protocol), self.found, self.threshold)
+
+    @cached_property
+    def _traced(self) -> Traced:
+        return trace(self.outcomes, self.protocol, self.weight, _RECALLS)
+
+    def exhibits(self) -> Exhibits:
+        several = {"pr_classes": self.pr_classes} if len(self.dataset.classes) > 1 else {}
+        return {
+            "pr": self.pr,
+            **several,
+            "errors": self.errors,
+            "confusion": self.confusion,
+            "gallery": self.gallery,
+        }
+
+    def pr(self) -> Curves:
+        thresholds = np.array(self.protocol.thresholds)
+        shown = sorted({int(abs(thresholds - wanted).argmin()) for wanted in (0.5, 0.75, 0.9)})
+        mean = mean_of_defined(self._traced.precision.transpose(1, 2, 0))
+        lines = [Line(_RECALLS, mean[index], self._at(index)) for index in shown]
+        return _pr_curves(
+            "Precision and recall", lines, "The mean over classes. The area under a line is its AP."
+        )
+
+    def pr_classes(self) -> Curves:
+        wanted, focus = truth_weight(self.outcomes, self.weight), self.protocol.focus
+        lines = [
+            Line(_RECALLS, self._traced.precision[label, focus], self.dataset.classes.names[label])
+            for label in np.argsort(-wanted, kind="stable")[:_LINES]
+            if wanted[label]
+        ]
+        return _pr_curves(f"By class, at {self._at(focus)}", lines, "The classes with the most objects.")
+
+    def curve_table(self) -> Table:
+        """Every class's curve, with the score at which each recall is reached."""
+        focus, names = self.protocol.focus, self.dataset.classes.names
+        precision, position = self._traced.precision[:, focus], self._traced.position[:, focus]
+        label, point = np.nonzero(position >= 0)
+        columns = point / 100, precision[label, point], self.outcomes.ranking.score[position[label, point]]
+        rows = list(zip([names[own] for own in label], *(column.tolist() for column in columns), strict=True))
+        return Table(
+            f"Precision and recall, at {self._at(focus)}", ("class", "recall", "precision", "score"), rows
+        )
+
+    def errors(self) -> Bars:
+        costs = list(self.diagnosis.mistakes.costs.items())[:6]
+        return Bars(
+            "What each kind of error costs",
+            f"AP gained at {self._at(self.protocol.focus)}",
+            {kind.replace("_", " ").replace("both", "class and place"): cost for kind, (_, cost) in costs},
+            "The gain from repairing that kind alone. The gains do not add up to what is missing.",
+        )
+
+    def confusion(self) -> Matrix | Bars:
+        truth, predicted, count = self.diagnosis.confusion()
+        names, caption = [*self.dataset.classes.names, BACKGROUND], f"At {self.diagnosis.setting}."
+        if len(names) <= _LARGEST_MATRIX + 1:
+            counts = np.zeros((len(names), len(names)), np.int64)
+            counts[truth, predicted] = count
+            return Matrix(
+                "Confusion matrix", counts, "Truth", "Predicted", names, names, "row_share", caption
+            )
+        order = np.argsort(-count, kind="stable")
+        pairs = {
+            f"{names[truth[cell]]} → {names[predicted[cell]]}": float(count[cell])
+            for cell in order[(truth != predicted)[order]][:20]
+        }
+        return Bars("Most confused pairs", "Objects (truth → predicted)", pairs, caption)
+
+    def gallery(self) -> Gallery:
+        cases = [self.diagnosis.case(*image) for image in self.diagnosis.worst_images(GALLERY_CASES)]
+        return Gallery(
+            "Worst images", cases, f"The images with the most errors, at {self.diagnosis.setting}."
+        )
+
+    def _at(self, threshold: int) -> str:
+        overlap = "OKS" if self.protocol.iou_type == "keypoints" else "IoU"
+        return f"{overlap} {self.protocol.thresholds[threshold]:g}"
+
+
+def _pr_curves(title: str, lines: Sequence[Line], caption: str) -> Curves:
+    return Curves(title, Axis("Recall", (0, 1)), Axis("Precision", (0, 1)), lines, caption=caption)

@@ -1,0 +1,67 @@
+"""What looks wrong about a set of detections."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from assay.tasks.detection.matching import Matches, Outcomes
+from assay.tasks.detection.overlaps import overlapping
+from assay.tasks.detection.protocol import Protocol
+from assay.tasks.detection.records import Dataset, Detections
+
+_TELLING_TIES = 0.001
+"""Ties that touch a smaller share of the truths cannot move AP by much more than this."""
+_FEW_HITS = 0.1
+_SAMPLE = 2000
+
+
+def notes(dataset: Dataset, found: Detections, protocol: Protocol, matches: Matches) -> Iterator[str]:
+    outcomes = matches.bands[0]
+    wanted, told = len(outcomes.truth_label), [*dataset.notes, *found.notes]
+    yield from told
+    if not len(found):
+        yield "There are no detections, so every class with truth scores 0."
+    elif len(outcomes.hit_positions) < _FEW_HITS * min(wanted, len(found)) and not any(
+        "shifted" in n for n in told
+    ):
+        yield from _why_so_few_hits(dataset, found, protocol)
+    if dataset.negative is not None and protocol.name != "lvis":
+        yield "The truth is LVIS's, where not every class is annotated in every image; the lvis protocol allows for it."
+    if dataset.truths.difficult is not None and dataset.truths.difficult.any() and not protocol.is_voc:
+        yield "Objects marked difficult count like any other; the voc07 and voc12 protocols leave them out."
+    if matches.cut:
+        scope = "an image" if protocol.name == "lvis" else "a class in an image"
+        yield (
+            f"{matches.cut:,} of {len(found):,} detections were over the cap of {protocol.caps[-1]:,} for {scope} "
+            "and were left out; `caps` changes it."
+        )
+    if (ties := _ties(outcomes)) > _TELLING_TIES * wanted:
+        yield (
+            f"Hits tie in score with false alarms in {ties:,} place{'s' * (ties > 1)}. Their order, by image id "
+            "and then as given, decides AP there; give scores with more digits."
+        )
+    if wanted and (absent := len(dataset.classes) - len(np.unique(outcomes.truth_label))):
+        yield f"Classes without truth are left out of the means: {absent:,} of {len(dataset.classes):,}."
+
+
+def _ties(outcomes: Outcomes) -> int:
+    """How often neighbours of one class and score are a hit and a false alarm at some threshold."""
+    score = outcomes.ranking.score
+    second = np.flatnonzero(score[1:] == score[:-1]) + 1
+    second = second[~np.isin(second, outcomes.ranking.start)]
+    pair = np.stack([second - 1, second])
+    hit = outcomes.hit[outcomes.slot[pair]]
+    alarm = ~outcomes.matched[outcomes.slot[pair]] * outcomes.alarm[pair]
+    return int((hit & alarm[::-1]).any(axis=0).sum())
+
+
+def _why_so_few_hits(dataset: Dataset, found: Detections, protocol: Protocol) -> Iterator[str]:
+    most = min(_SAMPLE, len(found), len(dataset.truths))
+    confident = np.sort(np.argpartition(-found.score, most - 1)[:most]).astype(np.int32)
+    pairs = overlapping(dataset, found, confident, protocol, min(protocol.thresholds[0], 0.5), any_class=True)
+    if len(pairs.found) < _FEW_HITS * most:
+        yield "Hardly any detection lies on an object. Check that both sides use one box format and one scale."
+        return
+    _, counts = np.unique(found.label[pairs.found] - dataset.truths.label[pairs.truth], return_counts=True)
+    cause = "look shifted" if 2 * counts.max() > counts.sum() else "seem to be in another order"
+    yield f"Detections lie on objects but name other classes: the class ids {cause}."
