@@ -3,11 +3,14 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any, TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from assay.core.arrays import ArrayLike
 from assay.core.errors import InputError, a_few
 from assay.core.units import UnitColumns
+
+if TYPE_CHECKING:
+    from assay.readers.tables import Table
 
 
 class SideOptions(TypedDict, total=False):
@@ -36,33 +39,44 @@ def unit_columns(
         if any(isinstance(name, str) for name in (by, group, weight, id)):
             raise InputError("by, group and weight name the columns of a side table; give one with `info`")
         given = {"by": by, "group": group, "weight": weight}
-        columns: Any = {key: _in_order(value, names) for key, value in given.items() if value is not None}
+        columns: Any = {key: in_order(value, names) for key, value in given.items() if value is not None}
         return UnitColumns(ids=list(names), **columns)  # type: ignore[typeddict-item]
+    return columns_of(side_rows(names, aliases, info, id), names, by, group, weight)
+
+
+def side_rows(
+    names: Sequence[Any], aliases: Sequence[Sequence[Any]], info: str | os.PathLike[str], id: str | None
+) -> "Table":
+    """The side table with a row for each unit, in order."""
     import polars as pl
 
-    from assay.api.tables import Rows
     from assay.readers.tables import read_table
 
     table = read_table(info)
     id = table.find(id or table.columns[0])
     table = table.without_repeats(id)
     keys = [str(key) for key in table.keys(id)]
-    rows = _rows_of(keys, [names, *aliases], f"{table.name} has no row in {id!r}")
-    table = table.take(pl.Series(rows))
-    return UnitColumns(ids=list(names), **Rows(table, table).units(_names(by), _names(group), weight))
+    return table.take(pl.Series(_rows_of(keys, [names, *aliases], f"{table.name} has no row in {id!r}")))
+
+
+def columns_of(table: "Table", names: Sequence[Any], by: Any, group: Any, weight: Any) -> UnitColumns:
+    """The named columns of a table that has a row for each unit."""
+    from assay.api.tables import Rows
+
+    return UnitColumns(ids=list(names), **Rows(table, table).units(_names(by), _names(group), weight))  # type: ignore[typeddict-item]
 
 
 def _names(columns: str | Sequence[str] | None) -> Sequence[str]:
     return [columns] if isinstance(columns, str) else columns or ()
 
 
-def _in_order(column: ArrayLike, names: Sequence[Any]) -> ArrayLike:
+def in_order(column: ArrayLike, names: Sequence[Any]) -> ArrayLike:
     """A mapping from units' names to values becomes a list. Anything else is in order already."""
     if not isinstance(column, Mapping):
         return column
     values = list(column.values())
     if all(hasattr(value, "__len__") and not isinstance(value, str) for value in values):
-        return {name: _in_order(value, names) for name, value in column.items()}
+        return {name: in_order(value, names) for name, value in column.items()}
     return [
         values[row] for row in _rows_of([str(key) for key in column], [names], "the mapping has no entry")
     ]

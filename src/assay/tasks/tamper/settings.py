@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from numbers import Real
 from typing import Literal, TypeAlias, get_args
 
 from assay.core.errors import InputError
@@ -13,25 +14,61 @@ Polarity: TypeAlias = Literal["white", "dark"]
 WHITE = 255
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Settings:
-    protocol: Protocol
-    threshold: float | None
-    """As the user gave it: a score under the plain protocol, a grey level under NIST's."""
-    zones: Zones
-    truth_polarity: Polarity
-    pred_polarity: Polarity
-    truth_threshold: float | None
-    no_score_value: int | None
-    resize: bool
+    """
+    Parameters
+    ----------
+    protocol
+        nist reads dark as tampered, leaves the edges of edits unscored, and tunes thresholds by MCC.
+    threshold
+        The least score that is called tampered (0.5). Under nist, the lightest such grey level (127).
+    erode
+        The width of the kernel that shrinks an edit to its scored core: 0, or 15 under nist.
+    dilate
+        The width of the kernel that grows an edit to the unscored band round it: 0, or 11 under nist.
+    dilate_unselected
+        The same for the edits that were not selected.
+    kernel
+        The shape of those kernels.
+    truth_polarity
+        What marks an edit in the truth: white, or dark under nist.
+    pred_polarity
+        What marks an edit in the maps: white, or dark under nist.
+    truth_threshold
+        The stored value from which a truth pixel is tampered. The default is half brightness.
+    no_score_value
+        A grey level of the maps whose pixels are not scored.
+    resize
+        Resize each map to its truth's size, bilinearly.
+    """
+
+    protocol: Protocol = "plain"
+    threshold: float | None = None
+    erode: int | None = None
+    dilate: int | None = None
+    dilate_unselected: int = 15
+    kernel: Shape = "box"
+    truth_polarity: Polarity | None = None
+    pred_polarity: Polarity | None = None
+    truth_threshold: float | None = None
+    no_score_value: int | None = None
+    resize: bool = False
 
     def __post_init__(self) -> None:
+        defaults = (15, 11, "dark", "dark") if self.nist else (0, 0, "white", "white")
+        for name, default in zip(
+            ("erode", "dilate", "truth_polarity", "pred_polarity"), defaults, strict=True
+        ):
+            if getattr(self, name) is None:
+                object.__setattr__(self, name, default)
+        self.zones.check()
         for name, kind in (("protocol", Protocol), ("truth_polarity", Polarity), ("pred_polarity", Polarity)):
             if getattr(self, name) not in get_args(kind):
                 raise InputError(f"{name} is {getattr(self, name)!r}; use {' or '.join(get_args(kind))}")
         for name in ("threshold", "truth_threshold"):
-            if not math.isfinite(getattr(self, name) or 0):
-                raise InputError(f"{name} is {getattr(self, name)}; give a finite number")
+            if not (isinstance(number := getattr(self, name) or 0, Real) and math.isfinite(number)):
+                raise InputError(f"{name} is {number!r}; give a finite number")
         if self.nist and self.threshold is not None and self.threshold not in range(-1, WHITE + 1):
             raise InputError(
                 f"threshold is {self.threshold}, but NIST's is a grey level; give a whole number, -1 to 255"
@@ -50,46 +87,23 @@ class Settings:
             return 0.5
         return (WHITE - self.threshold) / WHITE if self.nist else self.threshold
 
-    def describe(self) -> str:
-        zones = self.zones
-        default = "127" if self.nist else "0.5"
-        threshold = default if self.threshold is None else f"{self.threshold:g}"
-        parts = [
-            f"protocol {self.protocol}",
-            f"{self.truth_polarity} truth"
-            + ("" if self.truth_threshold is None else f" from {self.truth_threshold:g}"),
-            f"{self.pred_polarity} maps" + ", resized" * self.resize,
-            f"tampered where {'level <=' if self.nist else 'score >='} {threshold}",
-            "shared thresholds on a grid of k/255",
-        ]
-        if self.nist or zones.erode or zones.dilate:
-            parts.append(f"{zones.shape} zones {zones.erode}/{zones.dilate}/{zones.dilate_unselected}")
-        if self.no_score_value is not None:
-            parts.append(f"level {self.no_score_value} not scored")
-        return "; ".join(parts)
+    @property
+    def zones(self) -> Zones:
+        return Zones(self.erode or 0, self.dilate or 0, self.dilate_unselected, self.kernel)
 
-
-def settings_for(
-    protocol: Protocol = "plain",
-    *,
-    threshold: float | None = None,
-    erode: int | None = None,
-    dilate: int | None = None,
-    dilate_unselected: int = 15,
-    kernel: Shape = "box",
-    truth_polarity: Polarity | None = None,
-    pred_polarity: Polarity | None = None,
-    truth_threshold: float | None = None,
-    no_score_value: int | None = None,
-    resize: bool = False,
-) -> Settings:
-    nist = protocol == "nist"
-    polarity: Polarity = "dark" if nist else "white"
-    zones = Zones(
-        (15 if nist else 0) if erode is None else erode,
-        (11 if nist else 0) if dilate is None else dilate,
-        dilate_unselected,
-        kernel,
-    )
-    polarities = truth_polarity or polarity, pred_polarity or polarity
-    return Settings(protocol, threshold, zones, *polarities, truth_threshold, no_score_value, resize)
+    def conventions(self) -> dict[str, object]:
+        """For the signature. What is off is left out."""
+        default = 127 if self.nist else 0.5
+        zones = f"{self.kernel} {self.erode}/{self.dilate}/{self.dilate_unselected}"
+        named = {
+            "protocol": self.protocol,
+            "threshold": f"{default if self.threshold is None else self.threshold:g}",
+            "grid": "k/255",
+            "truth": self.truth_polarity,
+            "maps": self.pred_polarity,
+            "zones": zones if self.nist or self.erode or self.dilate else None,
+            "truth_threshold": self.truth_threshold,
+            "no_score_value": self.no_score_value,
+            "resize": "bilinear" if self.resize else None,
+        }
+        return {name: value for name, value in named.items() if value is not None}

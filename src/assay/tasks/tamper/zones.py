@@ -29,7 +29,7 @@ class Zones:
     dilate_unselected: int
     shape: Shape
 
-    def __post_init__(self) -> None:
+    def check(self) -> None:
         if self.shape not in get_args(Shape):
             raise InputError(f"kernel is {self.shape!r}; choose from {', '.join(get_args(Shape))}")
         largest = LARGEST_GAUSSIAN if self.shape == "gaussian" else LARGEST_KERNEL

@@ -1,0 +1,111 @@
+"""The figures of tamper localisation, beyond the rates that every task shares."""
+
+from dataclasses import replace
+
+from assay.metrics.metric import ANY, Metric
+from assay.metrics.rates import ACCURACY, F1, FPR, IOU, MCC, NMM, Rate
+
+BWL1 = Rate(
+    fraction=lambda c: (c.fp + c.fn, c.total),
+    support=ACCURACY.support,
+    name="bwl1",
+    title="Binary weighted L1",
+    formula="(FP + FN) / scored pixels",
+    better="lower",
+    undefined="no pixel is scored",
+    synonyms=("binary weighted l1 loss", "pixel error", "像素错误率"),
+    pitfalls=("Edits are small, so a map that marks nothing scores well.",),
+)
+GWL1 = Metric(
+    name="gwl1",
+    title="Grey weighted L1",
+    formula="the mean of |truth - score| over the scored pixels, both from 0 to 1",
+    better="lower",
+    synonyms=("grayscale weighted l1 loss", "mae"),
+    pitfalls=("It needs no threshold, but it punishes a map that ranks well and is badly scaled.",),
+)
+PIXEL_AUC = Metric(
+    name="pixel_auc",
+    title="Pixel AUC",
+    formula="the chance that a tampered pixel outscores an untouched one of the same image, ties counting half",
+    synonyms=("pixel-level auc", "localisation auc", "像素级AUC"),
+    pitfalls=(
+        "Scripts that do not merge equal scores give another value on binary and 8-bit maps.",
+        "pooled_pixel_auc sets pixels of different images against each other, so large images weigh more.",
+    ),
+)
+PIXEL_AP = Metric(
+    name="pixel_ap",
+    title="Pixel average precision",
+    formula="the mean, over an image's tampered pixels, of the precision at each one's score",
+    synonyms=("pixel-level ap", "像素级AP"),
+    pitfalls=("Chance scores the tampered share of the image, not 0.5.",),
+)
+PIXEL_EER = Metric(
+    name="pixel_eer",
+    title="Pixel equal error rate",
+    formula="the rate at which an image's missed and falsely marked shares of pixels are equal",
+    better="lower",
+    pitfalls=("NIST's protocol takes the mean of the two rates at the nearest grey level.",),
+)
+MASK_AVERAGE_AUC = Metric(
+    name="mask_average_auc",
+    title="Mask-average AUC",
+    formula="the area under the images' mean TPR against their mean FPR, at each grey level",
+    pitfalls=("It is neither the mean of the images' AUCs nor the AUC of their pooled pixels.",),
+)
+THRESHOLD = Metric(
+    name="best_threshold",
+    pattern="(optimum|maximum)_threshold",
+    title="Best threshold",
+    formula="where F1 is best (MCC, under NIST's protocol): for the set (maximum), or the images' mean (optimum)",
+    better=None,
+    range=ANY,
+    has_interval=False,
+)
+AUTHENTIC_FPR = replace(
+    FPR,
+    name="authentic_fpr",
+    title="False-alarm pixels on authentic images",
+    formula="the share of an authentic image's pixels that are called tampered, averaged over those images",
+    synonyms=("false alarm pixels", "误报像素率"),
+    pitfalls=("No other pixel figure sees the authentic images.",),
+)
+IMAGE_AUC = Metric(
+    name="image_auc",
+    title="Image AUC",
+    formula="the chance that a tampered image outscores an authentic one, ties counting half",
+    synonyms=("image-level auc", "detection auc", "图像级AUC"),
+    pitfalls=("Without image scores, each map's maximum stands in, and one stray pixel decides it.",),
+)
+IMAGE_EER = Metric(
+    name="image_eer",
+    title="Image equal error rate",
+    formula="the rate at which as large a share of tampered images is missed as of authentic ones is flagged",
+    better="lower",
+    synonyms=("image-level eer", "detection eer"),
+)
+RESPONSE_RATE = Metric(
+    name="response_rate",
+    title="Trial response rate",
+    formula="trials whose localisation the system did not opt out of / all trials",
+    synonyms=("trr",),
+    pitfalls=("With opt-outs left out, a system can raise its other figures by declining hard trials.",),
+)
+
+TUNED = (F1, IOU, MCC, NMM, BWL1)
+"""The rates that are also given at the best thresholds."""
+
+METRICS = (
+    BWL1,
+    GWL1,
+    PIXEL_AUC,
+    PIXEL_AP,
+    PIXEL_EER,
+    MASK_AVERAGE_AUC,
+    THRESHOLD,
+    AUTHENTIC_FPR,
+    IMAGE_AUC,
+    IMAGE_EER,
+    RESPONSE_RATE,
+)

@@ -1,0 +1,59 @@
+"""Reads one image's tamper mask and heat map."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from assay.core.arrays import Array
+from assay.core.errors import InputError
+from assay.readers.images import read_grey, read_image
+from assay.tasks.tamper.edits import Edits, by_bit_plane, by_colour
+from assay.tasks.tamper.maps import WHITE_16, Heat, as_heat, tampered_pixels
+from assay.tasks.tamper.settings import WHITE, Settings
+
+
+class Marks(NamedTuple):
+    """How a reference mask marks the edits that were asked about."""
+
+    selected: tuple[int, ...]
+    """Colours as 0xRRGGBB, or bit planes."""
+    other_planes: tuple[int, ...] | None
+    """None for a colour mask."""
+    strays: bool = True
+    """Whether other colours count as unselected edits, and not as untouched."""
+
+
+class MaskFiles(NamedTuple):
+    name: str
+    truth: Path | None
+    pred: Path | None
+    marks: Marks | None = None
+    """None where brightness alone marks the edits."""
+    no_score: int | None = None
+    """A grey level that this one map withholds, or -1 for none whatever the settings say."""
+
+
+def read_edits(path: Path, marks: Marks | None, settings: Settings) -> Edits:
+    raster = read_image(path)
+    if marks and marks.other_planes is not None:
+        if raster.values.dtype != np.uint8:
+            raise InputError(f"{path} holds {raster.values.dtype}; bit planes come eight to a channel")
+        return by_bit_plane(raster.values, marks.selected, marks.other_planes, str(path))
+    mask = _usual_depth(raster.colours(), WHITE if raster.palette is not None else raster.white)
+    if marks is None:
+        return Edits(tampered_pixels(mask, settings, str(path)))
+    if mask.dtype != np.uint8 or raster.lossy or raster.white is None:
+        raise InputError(f"{path} does not keep its journal's colours exactly; save it as an 8-bit PNG")
+    edits = by_colour(mask, marks.selected)
+    return edits if marks.strays else Edits(edits.selected)
+
+
+def read_heat(path: Path) -> Heat:
+    return as_heat(_usual_depth(*read_grey(path)), str(path))
+
+
+def _usual_depth(values: Array, white: int | None) -> Array:
+    if white == WHITE_16:
+        return values.astype(np.uint16, copy=False)
+    return values * np.uint8(WHITE // white) if white and white < WHITE else values

@@ -1,0 +1,74 @@
+"""The charts of a tamper report."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from assay.core.exhibits import Axis, Curves, Exhibit, Exhibits, Line, Mark
+from assay.core.units import Units
+from assay.metrics.rates import F1, IOU, MCC
+from assay.tasks.sweep_exhibits import sweep_exhibits
+from assay.tasks.tamper.evidence import SharedThreshold, detection, pooled_auc
+from assay.tasks.tamper.figures import CUTS, guide, shown_threshold, sweep_of
+from assay.tasks.tamper.gallery import Sketch, gallery
+from assay.tasks.tamper.images import Images
+from assay.tasks.tamper.measure import Measure
+
+_POOLED = {"roc": "Pixel ROC, pooled", "pr": "Pixel precision and recall, pooled", "scores": "Pixel scores"}
+
+
+def exhibits(
+    images: Images, units: Units, names: Sequence[str], sketches: Mapping[Measure, Sketch]
+) -> Exhibits:
+    settings = images.settings
+    charts: dict[str, Callable[[], Exhibit]] = {}
+    pixels = images.fixed.at(images.tampered).pooled()
+    if images.bounded and pixels.positives and pixels.negatives:
+        charts["thresholds"] = partial(_by_threshold, images, units)
+        # NIST's thresholds are grey levels that run against the scores, so charts of scores would mislead.
+        pooled = sweep_exhibits(
+            lambda: sweep_of(pooled_auc(images).sums["pixels"].total(units.weight)),
+            ("roc", "pr") if settings.nist else ("roc", "pr", "slider", "scores"),
+            threshold=None if settings.nist else settings.cut,
+            positive="tampered",
+            negative="untouched",
+            independent=False,
+            rates=("f1", "iou", "mcc"),
+        )
+        charts |= {
+            kind: _titled(chart, _POOLED[kind]) if kind in _POOLED else chart
+            for kind, chart in pooled.items()
+        }
+    ranked = detection(images)
+    if ranked.flags.any() and not ranked.flags.all():
+        whole = sweep_exhibits(lambda: ranked.sweep(units.weight), ["roc"], independent=units.independent)
+        charts["image_roc"] = _titled(whole["roc"], "Image ROC")
+    if images.has_threshold and pixels.positives:
+        charts["gallery"] = partial(gallery, images, names, sketches)
+    return charts
+
+
+def _titled(chart: Callable[[], Any], title: str) -> Callable[[], Exhibit]:
+    return lambda: replace(chart(), title=title)
+
+
+def _by_threshold(images: Images, units: Units) -> Curves:
+    settings = images.settings
+    curves, places = SharedThreshold(images.histograms, images.tampered, settings).best(units.weight)
+    thresholds, leader = shown_threshold(CUTS, settings), guide(settings)
+    at, best = float(thresholds[places[leader]]), float(curves[leader][places[leader]])
+    mark = None if np.isnan(best) else Mark(at, best, f"best {best:.3f}")
+    lines = [
+        Line(thresholds[1:], curves[rate][1:], label, mark=mark if rate is leader else None)
+        for label, rate in (("F1", F1), ("IoU", IOU), ("MCC", MCC))
+    ]
+    return Curves(
+        "Figures by threshold",
+        Axis("Grey level" if settings.nist else "Threshold"),
+        Axis("Mean over the tampered images"),
+        lines,
+        caption="The best threshold was picked by looking at the truth.",
+    )

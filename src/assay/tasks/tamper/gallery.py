@@ -1,0 +1,69 @@
+"""Pictures of the worst images, kept small and few."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from assay.core.arrays import Array
+from assay.core.exhibits import GALLERY_CASES, PICTURE_SIDE, Case, Gallery, Outcome
+from assay.metrics.rates import F1
+from assay.tasks.tamper.images import Images
+from assay.tasks.tamper.measure import Measure, Scene, measure, scored, scores_of
+from assay.tasks.tamper.settings import WHITE, Settings
+from assay.tasks.tamper.zones import Packed, unpack
+
+
+class Sketch(NamedTuple):
+    """Every few rows and columns of a scene: enough for a picture, and safe to keep."""
+
+    untouched: Packed
+    tampered: Packed
+    values: Array
+    width: int
+    step: int
+
+    @classmethod
+    def of(cls, scene: Scene) -> "Sketch":
+        values = scene.heat.values
+        step = max(1, max(values.shape) // PICTURE_SIDE)
+        untouched, tampered = (region[::step].copy() for region in scored(scene))
+        return cls(untouched, tampered, values[::step, ::step].copy(), values.shape[1], step)
+
+    def outcomes(self, settings: Settings, binary: bool) -> Array:
+        untouched, tampered = (unpack(region, self.width)[:, :: self.step] for region in self[:2])
+        stretch = binary and self.values.dtype == np.uint8
+        called = (
+            scores_of(self.values * np.uint8(WHITE) if stretch else self.values, settings) >= settings.cut
+        )
+        kinds = [tampered & called, tampered, untouched & called, untouched]
+        chosen = [Outcome.HIT, Outcome.MISS, Outcome.FALSE_ALARM, Outcome.NOTHING]
+        return np.select(kinds, chosen, Outcome.IGNORED).astype(np.uint8)
+
+
+Seen: TypeAlias = tuple[Measure, Sketch | None]
+
+
+def look_at(scene: Scene, settings: Settings, name: str) -> Seen:
+    return measure(scene, settings, name), Sketch.of(scene) if scene.tampered else None
+
+
+def worst(sketches: Mapping[Measure, Sketch], settings: Settings) -> dict[Measure, Sketch]:
+    measures = list(sketches)
+    order = np.argsort(F1(Images(measures, settings).fixed), kind="stable")
+    return {measures[index]: sketches[measures[index]] for index in order[:GALLERY_CASES]}
+
+
+def gallery(images: Images, names: Sequence[str], sketches: Mapping[Measure, Sketch]) -> Gallery:
+    f1 = images.columns["f1"]
+    drawn = [row for row in np.argsort(f1, kind="stable") if images.measures[row] in sketches]
+    cases = [
+        Case(
+            names[row],
+            f"F1 {f1[row]:.2f}",
+            sketches[images.measures[row]].outcomes(images.settings, images.binary),
+        )
+        for row in drawn[:GALLERY_CASES]
+        if not np.isnan(f1[row])
+    ]
+    return Gallery("The worst tampered images", cases, "Ranked by F1 at the fixed threshold.")

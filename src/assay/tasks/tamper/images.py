@@ -1,0 +1,96 @@
+"""A set of measured images as arrays, with what can be decided only when all of them are seen."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from assay.core.arrays import Array, Flags, Floats
+from assay.core.threads import parallel, spans
+from assay.metrics.counts import Counts
+from assay.tasks.tamper.figures import Columns, of_histograms, sweep_of
+from assay.tasks.tamper.measure import Measure
+from assay.tasks.tamper.settings import WHITE, Settings
+
+IMAGES_PER_JOB = 128
+
+
+@dataclass(frozen=True)
+class Images:
+    measures: Sequence[Measure]
+    settings: Settings
+
+    def each(self, name: str) -> Array:
+        """One field of every measure."""
+        return np.array([getattr(measure, name) for measure in self.measures])
+
+    @cached_property
+    def tampered(self) -> Flags:
+        """The tampered images whose pixels were scored."""
+        return np.array([measure.tampered and measure.localised for measure in self.measures])
+
+    @cached_property
+    def authentic(self) -> Flags:
+        return np.array([not measure.tampered and measure.localised for measure in self.measures])
+
+    @cached_property
+    def binary(self) -> bool:
+        """The whole-number maps hold only 0 and 1, so 1 is white."""
+        return max((measure.brightest or 0 for measure in self.measures), default=0) == 1
+
+    @cached_property
+    def bounded(self) -> bool:
+        return all(measure.bounded for measure in self.measures)
+
+    @property
+    def has_threshold(self) -> bool:
+        return self.bounded or self.settings.threshold is not None
+
+    @cached_property
+    def _stretched(self) -> Flags:
+        return np.array([self.binary and measure.brightest is not None for measure in self.measures])
+
+    @cached_property
+    def histograms(self) -> Array:
+        """[image, untouched or tampered, bin]"""
+        histograms = self.each("histogram")
+        if self.binary:
+            one, white = (WHITE - 1, 0) if self.settings.pred_polarity == "dark" else (1, WHITE)
+            histograms[self._stretched, :, white] = histograms[self._stretched, :, one]
+            histograms[self._stretched, :, one] = 0
+        return histograms
+
+    @cached_property
+    def columns(self) -> Columns:
+        """Every image's own figures and counts. They mean little for an authentic image."""
+        histograms = self.histograms
+        jobs = spans(len(histograms), IMAGES_PER_JOB)
+        parts = parallel(lambda part: of_histograms(histograms[part], self.settings), jobs)
+        columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        exact = {index: each.exact for index, each in enumerate(self.measures) if each.exact}
+        for name, column in columns.items() if exact else ():
+            column[list(exact)] = [figures[name] for figures in exact.values()]
+        return columns
+
+    @cached_property
+    def fixed(self) -> Counts:
+        """Each image's counts at the fixed threshold."""
+        counts = np.array(sweep_of(self.histograms).counts_at([self.settings.cut]))[..., 0]
+        for index, measure in enumerate(self.measures):
+            if measure.exact:
+                counts[:, index] = [measure.exact[name] for name in Counts._fields]
+        return Counts(*counts)
+
+    @property
+    def own_scores(self) -> bool:
+        return any(measure.score is not None for measure in self.measures)
+
+    @cached_property
+    def scores(self) -> Floats:
+        """Each whole image's score: the model's own, or else its map's highest. NaN where it has none."""
+        if self.own_scores:
+            return self.each("score").astype(np.float64)
+        peaks = self.each("peak")
+        surest = peaks == 1 if self.settings.pred_polarity == "dark" else peaks > 0
+        return np.where(self._stretched, surest, peaks)

@@ -1,0 +1,133 @@
+"""Boils one truth mask and heat map down to what every figure needs."""
+
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from assay.core.arrays import Array
+from assay.core.errors import InputError
+from assay.metrics.sweep import Sweep
+from assay.tasks.tamper.edits import Edits
+from assay.tasks.tamper.figures import GRID, Columns, of_scores
+from assay.tasks.tamper.levels_kernel import count_levels
+from assay.tasks.tamper.maps import SLACK, Heat, fit
+from assay.tasks.tamper.settings import WHITE, Settings
+from assay.tasks.tamper.zones import Packed, Regions, area, divide, pack, unpack
+
+_NO_PIXELS = np.zeros((2, WHITE + 1), np.uint32)
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Measure:
+    """One image. Every score here runs the same way: higher is surer."""
+
+    tampered: bool
+    localised: bool = False
+    """Its pixels were scored."""
+    histogram: Array = field(default_factory=lambda: _NO_PIXELS)
+    """The scored pixels [untouched or tampered, bin]. Bin k holds the scores from k/255 to the next."""
+    exact: Columns | None = None
+    """The figures of a float map, which its histogram would only approach."""
+    bounded: bool = True
+    brightest: int | None = None
+    """The highest level of a map of whole numbers."""
+    peak: float = 0.0
+    unscored: tuple[int, int, int] = (0, 0, 0)
+    """The pixels in the boundary zone, in the selective zone, and at the no-score level."""
+    checksum: int = 0
+    score: float | None = None
+    """The model's own score for the whole image. NaN if it gave none."""
+    responded: bool = True
+
+
+class Scene(NamedTuple):
+    """A map at its truth's size, with the pixels that count."""
+
+    regions: Regions
+    heat: Heat
+    tampered: bool
+    withheld: Packed | None
+
+
+def scene_of(edits: Edits | None, heat: Heat | None, settings: Settings, name: str) -> Scene:
+    """No edits means an authentic image, and no map one that calls nothing."""
+    shape = edits.selected.shape if edits else heat.values.shape if heat else (1, 1)
+    if heat is None:
+        heat = Heat(np.full(shape, WHITE if settings.pred_polarity == "dark" else 0, np.uint8))
+    heat = fit(heat, shape, settings, name)
+    selected, unselected = edits or Edits(np.zeros(shape, np.bool_))
+    eight_bit = heat.values.dtype == np.uint8
+    if eight_bit and not settings.nist and not 0 <= settings.cut <= 1:
+        raise InputError(
+            f"threshold is {settings.cut:g}, but {name} is read as scores from 0 to 1; "
+            "for a grey level, divide it by 255"
+        )
+    withheld = None
+    if settings.no_score_value is not None:
+        if not eight_bit:
+            raise InputError(f"{name} has more than 8 bits, and no_score_value is an 8-bit level; drop it")
+        withheld = pack(heat.values == settings.no_score_value)
+    return Scene(divide(selected, unselected, settings.zones), heat, bool(selected.any()), withheld)
+
+
+def scored(scene: Scene) -> tuple[Packed, Packed]:
+    untouched, tampered = scene.regions[:2]
+    return (
+        (untouched, tampered)
+        if scene.withheld is None
+        else (untouched & ~scene.withheld, tampered & ~scene.withheld)
+    )
+
+
+def measure(scene: Scene, settings: Settings, name: str) -> Measure:
+    of_map = _of_levels if scene.heat.values.dtype == np.uint8 else _of_floats
+    regions = scene.regions
+    withheld = 0 if scene.withheld is None else area(scene.withheld)
+    return replace(
+        of_map(scene, settings, name),
+        unscored=(regions.boundary, regions.selective, withheld),
+        checksum=int(regions.tampered.sum() >> np.uint64(1)),
+    )
+
+
+def _of_levels(scene: Scene, settings: Settings, name: str) -> Measure:
+    levels, dark = scene.heat.values, settings.pred_polarity == "dark"
+    histogram = np.zeros((2, WHITE + 1), np.int64)
+    count_levels(histogram, levels, *scored(scene))
+    # The zones come from the truth, so the image's score must not depend on them.
+    offered = levels if scene.withheld is None else levels[levels != settings.no_score_value]
+    brightest = int(offered.max(initial=0))
+    peak = WHITE - int(offered.min(initial=WHITE)) if dark else brightest
+    return Measure(
+        scene.tampered,
+        localised=True,
+        histogram=(histogram[:, ::-1] if dark else histogram).astype(np.uint32),
+        brightest=brightest if scene.heat.may_be_binary else None,
+        peak=peak / WHITE,
+    )
+
+
+def _of_floats(scene: Scene, settings: Settings, name: str) -> Measure:
+    scores = scores_of(scene.heat.values, settings)
+    low, high = float(scores.min()), float(scores.max())
+    if np.isnan(high):
+        row, column = np.argwhere(np.isnan(scores))[0]
+        raise InputError(f"{name} is NaN at row {row}, column {column}; give every pixel a score")
+    untouched, tampered = (unpack(region, scores.shape[1]).ravel() for region in scored(scene))
+    if scene.regions.boundary or scene.regions.selective:
+        kept = untouched | tampered
+        sweep = Sweep.from_scores(tampered[kept], scores.ravel()[kept])
+    else:
+        sweep = Sweep.from_scores(tampered, scores.ravel())
+    counts = sweep.counts_at(np.append(-np.inf, GRID[1:]))
+    histogram = -np.diff([counts.fp, counts.tp], append=0)
+    bounded = low >= -SLACK and high <= 1 + SLACK
+    exact = {name: float(value) for name, value in of_scores(sweep, bounded, settings).items()}
+    return Measure(scene.tampered, True, histogram.astype(np.uint32), exact, bounded, peak=high)
+
+
+def scores_of(values: Array, settings: Settings) -> Array:
+    if values.dtype == np.uint8:
+        return (GRID[::-1] if settings.pred_polarity == "dark" else GRID)[values]
+    return 1 - values.astype(np.float64) if settings.pred_polarity == "dark" else values

@@ -1,0 +1,59 @@
+"""Puts a set of measured images together as a Study."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from assay.core.units import Units
+from assay.stats.evidence import Evidence, Study
+from assay.tasks.tamper import evidence
+from assay.tasks.tamper.exhibits import exhibits
+from assay.tasks.tamper.gallery import Sketch
+from assay.tasks.tamper.images import Images
+from assay.tasks.tamper.measure import Measure
+from assay.tasks.tamper.notes import notes
+from assay.tasks.tamper.tables import tables
+
+WITHOUT_PIXELS = frozenset(["image_auc", "image_eer", "response_rate"])
+"""The figures of NIST's files that need no mask."""
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a reader has to add to the report."""
+
+    conventions: Mapping[str, object] = field(default_factory=dict)
+    notes: Sequence[str] = ()
+    trials: bool = False
+    """The images are NIST's trials, of which a system may opt out."""
+
+
+def study(
+    images: Images,
+    units: Units,
+    sketches: Mapping[Measure, Sketch],
+    wanted: Sequence[str] | None,
+    origin: Origin,
+) -> Study:
+    settings = images.settings
+    names = list(map(str, range(units.count) if units.ids is None else units.ids.decoded()))
+    parts: list[Evidence] = [evidence.means(images, origin.trials)]
+    if images.bounded:
+        parts.append(evidence.SharedThreshold(images.histograms, images.tampered, settings))
+    if images.has_threshold:
+        parts.append(evidence.pooled_rates(images))
+    if images.bounded:
+        parts += [evidence.pooled_auc(images), *[evidence.mask_average_auc(images)] * settings.nist]
+    source = {"image_score": "given" if images.own_scores else "maximum"}
+    return Study(
+        task="tamper",
+        unit_name="trial" if origin.trials else "image",
+        units=units,
+        evidence=[*parts, evidence.detection(images)],
+        primary=evidence.primary(images),
+        truth=lambda: images.each("checksum"),
+        wanted=wanted,
+        conventions={**settings.conventions(), **source, **origin.conventions},
+        notes=lambda figures: [*origin.notes, *notes(images, figures)],
+        tables=tables(images, names, units.weight, wanted) if images.tampered.any() else {},
+        exhibits=exhibits(images, units, names, sketches),
+    )
