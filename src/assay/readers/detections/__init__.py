@@ -1,0 +1,73 @@
+"""The one way from detection files, of any format, to records."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from assay.core.errors import InputError
+from assay.readers.detections import coco
+from assay.readers.detections.class_names import is_yaml, read_names
+from assay.readers.detections.layout import Layout as Layout
+from assay.readers.detections.pictures import files_by_image
+from assay.tasks.detection.records import Dataset, Detections, IouType
+
+_NO_OPTIONS = Layout()
+
+
+def read_truth(source: Any, iou_type: IouType = "bbox", layout: Layout = _NO_OPTIONS) -> Dataset:
+    """From COCO JSON or its loaded dict, a folder of VOC XML or of text files, or YOLO's data.yaml."""
+    if not (_is_folder(source) or (isinstance(source, str | os.PathLike) and is_yaml(source))):
+        return coco.read_truth(source, iou_type)
+    from assay.readers.detections import text_boxes, voc
+
+    _boxes_only(source, iou_type)
+    if not is_yaml(source) and (files := files_by_image(Path(source), (".xml",))):
+        return voc.read_truth(files)
+    return text_boxes.read_truth(Path(source), layout)
+
+
+def read_detections(
+    source: Any, dataset: Dataset, iou_type: IouType = "bbox", layout: Layout = _NO_OPTIONS
+) -> Detections:
+    """From COCO results or their loaded list, or a folder of text files."""
+    given = layout.names if layout.pred_names is None else layout.pred_names
+    names = None if given is None else read_names(given)
+    if _is_folder(source):
+        from assay.readers.detections import text_boxes
+
+        _boxes_only(source, iou_type)
+        return text_boxes.read_detections(Path(source), dataset, layout, names)
+    if not dataset.in_pixels:
+        raise InputError(
+            "COCO results are in pixels and the truth in fractions; give the pictures as `images` (--images)"
+        )
+    if isinstance(source, np.ndarray) and source.shape[1:] == (7,):
+        source = [
+            {"image_id": row[0], "bbox": row[1:5], "score": row[5], "category_id": row[6]}
+            for row in source.tolist()
+        ]
+    found = coco.read_results(source, dataset, iou_type, names)
+    if iou_type == "keypoints" and not len(found):
+        found = replace(
+            found, keypoints=None if dataset.truths.keypoints is None else dataset.truths.keypoints[:0]
+        )
+    return found
+
+
+def read(
+    truth: Any, pred: Any, iou_type: IouType = "bbox", layout: Layout = _NO_OPTIONS
+) -> tuple[Dataset, Detections]:
+    dataset = read_truth(truth, iou_type, layout)
+    return dataset, read_detections(pred, dataset, iou_type, layout)
+
+
+def _is_folder(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike) and os.path.isdir(source)  # noqa: PTH112 (it never raises)
+
+
+def _boxes_only(source: Any, iou_type: IouType) -> None:
+    if iou_type != "bbox":
+        raise InputError(f"{source} can hold only boxes; for iou_type {iou_type!r}, give COCO JSON")

@@ -1,0 +1,23 @@
+from collections.abc import Sequence
+
+from assay.core.arrays import Array
+from assay.readers.detections.text_kernel import Text
+
+MAX_DEPTH: int
+
+def key_table(keys: Sequence[str]) -> Array:
+    """The keys to recognise, of at most 14 ASCII characters each."""
+
+class Json(Text):
+    key: int
+    too_deep: bool
+
+    def __init__(self, text: Array, keys: Array) -> None: ...
+    def seek(self, opening: bool) -> int:
+        """From an object's opening brace, or the end of one of its values, to the value of the next known key.
+
+        If there is none, `key` is -1 and the position is the object's end.
+        """
+
+    def pass_value(self, depth: int) -> int:
+        """The end of the value that starts the text and lies within `depth` brackets."""

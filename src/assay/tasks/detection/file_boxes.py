@@ -1,0 +1,24 @@
+"""What the boxes of every file format must satisfy."""
+
+import numpy as np
+
+from assay.core.arrays import Floats
+from assay.metrics.boxes import BoxFormat, convert
+from assay.tasks.detection.masks_coco import Place, refuse
+
+MAX_COORDINATE = 1e15
+
+
+def checked_boxes(values: Floats, box_format: BoxFormat, place: Place, unusable: str) -> Floats:
+    """The boxes as x, y, width and height. `unusable` is the fault of a box that is not finite."""
+    if not -MAX_COORDINATE <= values.min(initial=0) <= values.max(initial=0) <= MAX_COORDINATE:
+        refuse(~np.isfinite(values), place, unusable)
+        refuse(abs(values) > MAX_COORDINATE, place, f"has a coordinate beyond {MAX_COORDINATE:g}")
+    box = np.ascontiguousarray(convert(values, box_format, "xywh"))
+    if min(box[:, 2].min(initial=0), box[:, 3].min(initial=0)) < 0:
+        refuse(
+            box[:, 2:] < 0,
+            place,
+            f"has a box of negative width or height when read as {box_format}; correct it",
+        )
+    return box
