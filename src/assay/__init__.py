@@ -17,9 +17,11 @@ _PUBLIC = {
     "api.verify": ["Verification", "verify"],
     "api.detect": ["Detection", "detect"],
     "api.detect_boxes": ["box_iou"],
-    "api.segment": ["Segmentation", "assd", "hausdorff", "hd95", "segment"],
+    "api.segment": ["segment"],
+    "api.segment_meter": ["Segmentation"],
+    "api.segment_distances": ["assd", "hausdorff", "hd95"],
     "api.tamper": ["Tamper", "tamper"],
-    "api.loss": ["loss"],
+    "api.loss": ["Loss", "loss"],
     "api.attention": ["Attention", "attention"],
 }
 _HOME = {name: module for module, names in _PUBLIC.items() for name in names}

@@ -90,13 +90,16 @@ class Accumulator(ABC, Generic[Batch]):
         return Report.of(self._whole_study(settings), studies, options)
 
     def _whole_study(self, options: Options) -> Study:
+        return self._study(*self._joined(), options)
+
+    def _joined(self) -> tuple[Sequence[Batch], Units]:
         if not self._kept:
             raise InputError("there is nothing to score: no data has been given")
         batches, parts = zip(*self._kept, strict=True)
         units = Units.joined(parts)
         if units.weight is not None and not units.weight.any():
             raise InputError("every weight is 0, so there is nothing to score")
-        return self._study(batches, units, options)
+        return batches, units
 
 
 def _unlike(ours: Any, theirs: Any) -> str:

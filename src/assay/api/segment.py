@@ -1,0 +1,178 @@
+"""The segmentation job, on folders, files or arrays."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, TypedDict, TypeVar, Unpack
+
+import numpy as np
+
+from assay.api.report import Report, ReportOptions, settled
+from assay.api.segment_meter import Files, Segmentation
+from assay.api.segment_options import LabelOptions
+from assay.api.side_table import SideOptions, unit_columns
+from assay.core.arrays import ArrayLike, as_array
+from assay.core.errors import InputError
+from assay.core.threads import spans
+from assay.engines.shards import map_shards
+from assay.readers.folders import pair_files
+from assay.readers.label_maps import LABEL_EXTENSIONS, read_label_maps
+from assay.tasks.segmentation.masks import stacks
+from assay.tasks.segmentation.settings import Settings
+from assay.tasks.segmentation.tally import Tally, tally
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+_SHARDS = 128
+
+
+class FileOptions(TypedDict, total=False):
+    """
+    Parameters
+    ----------
+    truth_pattern
+        Where names differ, the form of the truth's, such as *_manual.png. The star is the shared part.
+    pred_pattern
+        The form of the predictions' names.
+    panoptic
+        Score two COCO panoptic JSON files by PQ, SQ and RQ.
+    truth_folder
+        The panoptic truth's PNGs, if not in the folder that is named after its JSON file.
+    pred_folder
+        The panoptic predictions' PNGs.
+    per_case
+        Write the figures of each class in each case to this CSV file.
+    """
+
+    truth_pattern: str | None
+    pred_pattern: str | None
+    panoptic: bool
+    truth_folder: Path | str | None
+    pred_folder: Path | str | None
+    per_case: Path | str | None
+
+
+class SegmentOptions(LabelOptions, FileOptions, SideOptions, ReportOptions, total=False):
+    """Everything that `segment` takes besides its named arguments."""
+
+
+def segment(
+    truth: ArrayLike,
+    pred: ArrayLike = None,
+    *,
+    logits: ArrayLike = None,
+    against: ArrayLike = None,
+    metrics: Iterable[str] | None = None,
+    ids: ArrayLike = None,
+    client: Any = None,
+    **options: Unpack[SegmentOptions],
+) -> Report:
+    """Scores two folders, two files, or arrays as `Segmentation.update` takes them.
+
+    `against` is another model's predictions, or several by name. `client` is a Dask client or a scheduler's
+    address. For the other options, see `LabelOptions`, `FileOptions`, `SideOptions` and `ReportOptions`.
+    """
+    rest: Any = dict(options)
+    labels, files, side = (_taken(rest, kind) for kind in (LabelOptions, FileOptions, SideOptions))
+    settled(rest)
+    on_files = _is_path(truth)
+    spacings = labels.pop("spacing") if np.ndim(labels.get("spacing")) == 2 and not on_files else None
+    if on_files and isinstance(against, list | tuple):
+        against = {str(path): path for path in against}
+    if not isinstance(against, Mapping):
+        against = {} if against is None else {str(against) if on_files else "other": against}
+    models = [pred if logits is None else logits, *against.values()]
+    if any(_is_path(model) != on_files for model in models) or (files.get("panoptic") and not on_files):
+        raise InputError(
+            "give the truth and the predictions all as paths, or, unless panoptic, all as arrays"
+        )
+    inputs = [truth, *models] if on_files else []
+    inputs += filter(None, [side.get("info"), *filter(_is_path, labels.values())])
+    if files.get("per_case"):
+        from assay.views.files import check_output
+
+        check_output(files["per_case"], inputs)
+
+    def score(model: Any) -> Any:
+        if files.get("panoptic"):
+            from assay.api.segment_panoptic import Panoptic
+
+            if labels:
+                raise InputError(f"{next(iter(labels))} does not apply to panoptic quality; leave it out")
+            folders = files.get("truth_folder"), files.get("pred_folder") if model is pred else None
+            return Panoptic(truth, model, folders, metrics, side, partial(over_shards, client=client))
+        if on_files:
+            return _score_files(Segmentation(metrics=metrics, **labels), truth, model, files, side, client)
+        meter = Segmentation(metrics=metrics, **labels)
+        given = {"pred": model} if logits is None else {"pred": pred, "logits": model}
+        meter.update(truth, **given, spacing=spacings, **_array_columns(ids, side))
+        return meter
+
+    meter, *rivals = map(score, models)
+    if on_files:
+        rest.setdefault("name", str(pred))
+    report: Report = meter.report(against=dict(zip(against, rivals, strict=True)), **rest)
+    if files.get("per_case"):
+        from assay.views.files import write_whole
+        from assay.views.spreadsheet import to_csv
+
+        write_whole(files["per_case"], to_csv(meter.per_case()), inputs)
+    return report
+
+
+def _taken(options: dict[str, Any], kind: type) -> Any:
+    """Removes the options of one kind, and returns those that are set."""
+    return {name: value for name in kind.__annotations__ if (value := options.pop(name, None)) is not None}
+
+
+def _is_path(value: object) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
+def _array_columns(ids: ArrayLike, side: Any) -> Any:
+    if "info" not in side:
+        return {"ids": ids, **side}
+    if ids is None:
+        raise InputError("arrays have no names to look up in `info`; give them with ids=")
+    return unit_columns(as_array(ids, "ids").tolist(), **side)
+
+
+def over_shards(
+    work: Callable[[Sequence[Item]], Outcome], items: Sequence[Item], client: Any
+) -> Iterator[Outcome]:
+    """A lone item runs here, so that it can use all cores itself."""
+    from assay.views.terminal import progress
+
+    if len(items) == 1 and client is None:
+        return iter([work(items)])
+    shards = [items[span] for span in spans(len(items), -(-len(items) // _SHARDS))]
+    return progress(map_shards(work, shards, client), len(shards), "Scoring")
+
+
+def _score_files(
+    meter: Segmentation, truth: Path, pred: Path, options: FileOptions, side: SideOptions, client: Any
+) -> Segmentation:
+    pairs = pair_files(
+        truth,
+        pred,
+        extensions=LABEL_EXTENSIONS,
+        truth_pattern=options.get("truth_pattern"),
+        pred_pattern=options.get("pred_pattern"),
+    )
+    files: list[Any] = [pair[1:] for pair in pairs]
+    aliases = [[path.name for path in paths] for paths in zip(*files, strict=True)] if side else []
+    columns = unit_columns([pair.name for pair in pairs], aliases, **side)
+    tallies = over_shards(partial(_tally_files, meter.settings), files, client)
+    meter.add_files(Tally.joined(list(tallies)), files, columns)
+    return meter
+
+
+def _tally_files(settings: Settings, files: Sequence[Files]) -> Tally:
+    tallies: list[Tally] = []
+    for stack in stacks(read_label_maps(*pair, settings) for pair in files):
+        tallies.append(
+            tally(*stack, settings, lambda side, case: str(files[sum(map(len, tallies)) + case][side]))
+        )
+    return Tally.joined(tallies)

@@ -1,0 +1,67 @@
+"""Surface distances between two binary masks, in 2D or 3D.
+
+A border is a mask's voxels that have a face neighbour outside it. `spacing` follows the arrays' axes. With
+exactly one mask empty, a distance is the image's diagonal. With both empty, it is NaN.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from assay.core.arrays import Array, ArrayLike
+from assay.core.errors import InputError
+from assay.tasks.segmentation.boundaries import Outlines
+from assay.tasks.segmentation.masks import as_labels, as_spacing, check_same_shape
+from assay.tasks.segmentation.settings import Percentile, Settings
+from assay.tasks.segmentation.surfaces import Gaps
+
+
+def hd95(
+    truth: ArrayLike,
+    pred: ArrayLike,
+    spacing: ArrayLike = None,
+    *,
+    label: int | None = None,
+    percentile: Percentile = "larger",
+) -> float:
+    """The larger of the two one-way 95th percentiles, or with `"joined"`, one percentile of both."""
+    joined = Settings(percentile=percentile).percentile == "joined"
+    return _distance(truth, pred, spacing, label, lambda gaps: gaps.hd95(joined))
+
+
+def hausdorff(
+    truth: ArrayLike, pred: ArrayLike, spacing: ArrayLike = None, *, label: int | None = None
+) -> float:
+    """The largest distance from either border to the other. `label` picks one class of label maps."""
+    return _distance(truth, pred, spacing, label, Gaps.hausdorff)
+
+
+def assd(truth: ArrayLike, pred: ArrayLike, spacing: ArrayLike = None, *, label: int | None = None) -> float:
+    """The mean distance to the other border, over the voxels of both borders together."""
+    return _distance(truth, pred, spacing, label, Gaps.assd)
+
+
+def _distance(
+    truth: ArrayLike, pred: ArrayLike, spacing: ArrayLike, label: int | None, figure: Callable[[Gaps], float]
+) -> float:
+    truth, pred = as_labels(truth, "truth"), as_labels(pred, "pred")
+    check_same_shape(truth, pred, "truth", "pred")
+    if truth.ndim > 3:
+        raise InputError(
+            f"truth has shape {truth.shape}; give one mask of two or three axes, or use assay.segment"
+        )
+    steps = as_spacing(spacing, truth.shape, "truth")
+    outlines = Outlines(_mask(truth, "truth", label), _mask(pred, "pred", label), steps, skip=0)
+    return figure(outlines.gaps(1)) if outlines.has_either(1) else math.nan
+
+
+def _mask(labels: Array, name: str, label: int | None) -> Array:
+    if label is not None:
+        return np.asarray(labels == label).view(np.uint8)
+    if labels.dtype.kind == "b" and labels.view(np.uint8).max() <= 1:
+        return labels.view(np.uint8)
+    mask: Array = labels != 0
+    if labels.dtype.kind != "b" and np.count_nonzero(labels == (labels.max() or 1)) != np.count_nonzero(mask):
+        raise InputError(f"{name} holds several labels; pick one with label=, or use assay.segment for all")
+    return mask.view(np.uint8)

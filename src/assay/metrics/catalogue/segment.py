@@ -1,0 +1,156 @@
+"""Overlap, boundaries and panoptic quality."""
+
+from assay.metrics.metric import NON_NEGATIVE, Metric
+
+_ABSENT = "A class on neither side is left out. One that is only predicted scores 0 and stays in."
+_BOTH_EMPTY = "A case with the class on neither side is left out. Other tools count it as 0 or as 1."
+_ONE_EMPTY = "A case with the class on one side only is charged the image's diagonal."
+_UNITS = "It is in the units of the spacing: millimetres for NIfTI, else pixels unless a spacing is given."
+
+METRICS = (
+    Metric(
+        name="miou",
+        title="Mean IoU",
+        formula="each class's TP / (TP + FP + FN) with pixels pooled over all cases, averaged over classes",
+        synonyms=("mean iou", "mean intersection over union", "mean jaccard", "平均交并比", "均交并比"),
+        pitfalls=(_ABSENT, "It includes the background. foreground_miou does not."),
+    ),
+    Metric(
+        name="mean_dice",
+        title="Mean Dice",
+        formula="each class's 2 TP / (2 TP + FP + FN) with pixels pooled over all cases, averaged over classes",
+        synonyms=("mdice", "平均Dice"),
+        pitfalls=(_ABSENT, "Medical papers mostly report foreground_case_dice, which is another quantity."),
+    ),
+    Metric(
+        name="frequency_weighted_iou",
+        title="Frequency-weighted IoU",
+        formula="the pooled IoU of each class, weighted by its share of the truth's pixels",
+        synonyms=("fwiou", "频权交并比"),
+    ),
+    Metric(
+        name="pixel_accuracy",
+        title="Pixel accuracy",
+        formula="right pixels / pixels that are not ignored",
+        synonyms=("aacc", "pa", "像素准确率"),
+        pitfalls=("A large background makes it high for any model.",),
+    ),
+    Metric(
+        name="mean_class_accuracy",
+        title="Mean class accuracy",
+        formula="the pooled recall of each class in the truth, averaged",
+        synonyms=("macc", "mpa", "mean pixel accuracy", "平均像素准确率"),
+    ),
+    Metric(
+        name="case_iou",
+        title="IoU per case",
+        formula="a class's IoU in each case, averaged",
+        pitfalls=(_BOTH_EMPTY,),
+    ),
+    Metric(
+        name="case_dice",
+        title="Dice per case",
+        formula="a class's Dice in each case, averaged",
+        pitfalls=(_BOTH_EMPTY,),
+    ),
+    Metric(
+        name="volume_dice",
+        title="Volume-weighted Dice",
+        formula="a class's pooled Dice, with each case's counts multiplied by the size of its voxels",
+        synonyms=("aggregated dice", "dscagg"),
+    ),
+    Metric(name="case_miou", title="Mean IoU per case", formula="case_iou, averaged over all classes"),
+    Metric(name="mean_case_dice", title="Mean Dice per case", formula="case_dice, averaged over all classes"),
+    Metric(
+        name="foreground_miou",
+        title="Foreground IoU",
+        formula="pooled IoU, averaged over all classes but the background",
+    ),
+    Metric(
+        name="foreground_dice",
+        title="Foreground Dice",
+        formula="pooled Dice, averaged over all classes but the background",
+    ),
+    Metric(
+        name="foreground_case_dice",
+        title="Foreground Dice per case",
+        formula="a class's Dice in each case, averaged over cases and then over all classes but the background",
+        pitfalls=(_BOTH_EMPTY,),
+    ),
+    Metric(
+        name="foreground_volume_dice",
+        title="Foreground Dice by volume",
+        formula="volume_dice, averaged over all classes but the background",
+    ),
+    Metric(
+        name="hd95",
+        title="95% Hausdorff distance",
+        formula="the larger of the two one-way 95th percentiles of the distances between the borders",
+        better="lower",
+        range=NON_NEGATIVE,
+        synonyms=("95hd", "robust hausdorff", "95%豪斯多夫距离"),
+        pitfalls=(
+            "MedPy takes one percentile of both directions joined, which is usually smaller.",
+            _ONE_EMPTY,
+            _UNITS,
+        ),
+    ),
+    Metric(
+        name="hausdorff",
+        title="Hausdorff distance",
+        formula="the largest distance from a voxel of either border to the other border",
+        better="lower",
+        range=NON_NEGATIVE,
+        synonyms=("hd", "豪斯多夫距离"),
+        pitfalls=("One stray voxel decides it.", _ONE_EMPTY, _UNITS),
+    ),
+    Metric(
+        name="assd",
+        title="Average symmetric surface distance",
+        formula="the mean distance to the other border, over the voxels of both borders together",
+        better="lower",
+        range=NON_NEGATIVE,
+        synonyms=("asd", "average surface distance", "平均对称表面距离", "平均表面距离"),
+        pitfalls=(
+            "Some tools give this name to the mean of the two one-way means, or to one of them.",
+            _ONE_EMPTY,
+            _UNITS,
+        ),
+    ),
+    Metric(
+        name="nsd",
+        title="Surface Dice",
+        formula="the share of both borders' voxels that lie within the tolerance of the other border",
+        synonyms=("normalised surface dice", "normalized surface distance", "surface dice", "表面Dice"),
+        pitfalls=("No tolerance suits every task. Take it from how far annotators disagree.",),
+    ),
+    Metric(
+        name="boundary_iou",
+        title="Boundary IoU",
+        formula="the IoU of the bands just inside the two borders, each 2% of the image's diagonal wide",
+        synonyms=("biou", "边界交并比"),
+    ),
+    Metric(
+        name="pq",
+        title="Panoptic quality",
+        formula="the sum of matched segments' IoU / (TP + FP/2 + FN/2), averaged over classes; a match has IoU > 0.5",
+        pattern="pq_(things|stuff)",
+        synonyms=("panoptic quality", "全景质量"),
+        pitfalls=("PQ = SQ x RQ holds for each class, but not for their means.",),
+    ),
+    Metric(
+        name="sq",
+        title="Segmentation quality",
+        formula="the mean IoU of matched segments, or 0 without a match, averaged over classes",
+        pattern="sq_(things|stuff)",
+        synonyms=("分割质量",),
+    ),
+    Metric(
+        name="rq",
+        title="Recognition quality",
+        formula="TP / (TP + FP/2 + FN/2) in segments, averaged over classes",
+        pattern="rq_(things|stuff)",
+        synonyms=("识别质量",),
+    ),
+)
+BY_NAME = {metric.name: metric for metric in METRICS}

@@ -1,0 +1,108 @@
+"""Reads a truth file and a prediction file as two label maps on one grid."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from assay.core.arrays import Array
+from assay.core.errors import InputError
+from assay.readers.folders import IMAGE_EXTENSIONS
+from assay.readers.images import read_image
+from assay.readers.nifti import NIFTI_EXTENSIONS, is_nifti, on_grid, read_nifti
+from assay.readers.raster import Raster
+from assay.tasks.segmentation.masks import LabelMaps, as_labels, as_spacing, check_same_shape, cut
+from assay.tasks.segmentation.settings import Settings
+
+LABEL_EXTENSIONS = (*IMAGE_EXTENSIONS, *NIFTI_EXTENSIONS)
+
+
+def read_label_maps(truth: Path, pred: Path, settings: Settings) -> LabelMaps:
+    paths = truth, pred
+    volumes = [read_nifti(path) if is_nifti(path) else None for path in paths]
+    rasters = [
+        Raster(volume.values) if volume else read_image(path)
+        for volume, path in zip(volumes, paths, strict=True)
+    ]
+    if volumes[0] and volumes[1]:
+        rasters[1] = Raster(on_grid(volumes[1], volumes[0], pred, truth))
+    volume = volumes[0] or volumes[1]
+    if volume and settings.spacing is not None:
+        raise InputError(
+            f"{truth} or its prediction is NIfTI, which has its own spacing; leave out --spacing"
+        )
+    if volume and settings.boundary_figures and volume.sheared:
+        raise InputError(f"{truth} has a sheared grid, so distances have no spacing; resample it first")
+    maps = [
+        _labels(raster, str(path), settings, threshold)
+        for raster, path, threshold in zip(rasters, paths, (None, settings.threshold), strict=True)
+    ]
+    if maps[0].shape != maps[1].shape and maps[0].squeeze().shape == maps[1].squeeze().shape:
+        shape = volume.values.shape if volume else maps[0].squeeze().shape
+        maps = [side.reshape(shape) for side in maps]
+    check_same_shape(maps[0], maps[1], str(truth), str(pred))
+    if maps[0].ndim > 3:
+        maps = [side.squeeze() for side in maps]
+    if maps[0].ndim > 3:
+        raise InputError(
+            f"{truth} has shape {maps[0].shape}; save one label for each pixel, in two or three axes"
+        )
+    spacing = volume.spacing if volume else as_spacing(settings.spacing, maps[0].shape, str(truth))
+    return LabelMaps(maps[0], maps[1], spacing)
+
+
+def packed_colours(picture: Array) -> Array:
+    """Red + 256 green + 65536 blue, from [row, column, channel] bytes."""
+    height, width, channels = picture.shape
+    words = np.append(picture, np.uint8(0))
+    spread = np.ndarray((height, width), "<i4", words, strides=(width * channels, channels))
+    return spread & 0xFFFFFF
+
+
+def _labels(raster: Raster, name: str, settings: Settings, threshold: float | None) -> Array:
+    """--threshold is None for the truth."""
+    has_channels = raster.white is not None and raster.values.ndim == 3
+    if settings.threshold is not None:
+        return cut(_grey(raster.colours(), raster, name), name, threshold, raster.white)
+    if raster.lossy:
+        return _lossy_mask(_grey(raster.colours(), raster, name), name)
+    if settings.colours and raster.palette is not None:
+        return _look_up(packed_colours(raster.palette[None])[0][raster.values], settings.colours, name)
+    if settings.colours and has_channels and raster.values.shape[2] > 2 and raster.white == 255:
+        return _look_up(packed_colours(raster.values), settings.colours, name)
+    return as_labels(_grey(raster.without_alpha(), raster, name), name)
+
+
+def _grey(values: Array, raster: Raster, name: str) -> Array:
+    if values.ndim == 3 and raster.white is not None:
+        cure = "save it as PNG" if raster.lossy else "give its colour table as --labels, or save class ids"
+        raise InputError(f"{name} is in colour; {cure}")
+    return values
+
+
+def _lossy_mask(grey: Array, name: str) -> Array:
+    """Compression leaves noise near black and white, and greys along edges, but no grey areas."""
+    middle = (grey >= 64) & (grey < 192)
+    area = middle[:-4, :-4] & middle[4:, :-4] & middle[:-4, 4:] & middle[4:, 4:] & middle[2:-2, 2:-2]
+    if 0 < grey.max() < 128 or 10 * np.count_nonzero(area) > np.count_nonzero(middle):
+        raise InputError(
+            f"{name} is compressed with loss, and is not black and white; save labels as PNG, "
+            "or give --threshold for a soft mask"
+        )
+    return (grey >> 7) * np.uint8(255)
+
+
+def _look_up(colours: Array, table: Mapping[int, int], name: str) -> Array:
+    flat = colours.ravel()
+    starts = np.flatnonzero(np.append(True, flat[1:] != flat[:-1]))
+    keys, labels = np.array(sorted(table.items())).T
+    places = keys.searchsorted(flat[starts]).clip(max=len(keys) - 1)
+    if len(strays := np.unique(flat[starts][keys[places] != flat[starts]])):
+        colour = tuple(int(strays[0]).to_bytes(3, "little"))
+        others = f", and {len(strays) - 1:,} more such colours" if len(strays) > 1 else ""
+        raise InputError(
+            f"{name} has {np.count_nonzero(flat == strays[0]):,} pixel(s) of the colour {colour}, which is not in "
+            f"the colour table{others}; add it, or save the mask without smoothing"
+        )
+    narrow = np.uint8 if 0 <= labels.min() <= labels.max() < 256 else np.int64
+    return labels.astype(narrow)[places].repeat(np.diff(starts, append=len(flat))).reshape(colours.shape)

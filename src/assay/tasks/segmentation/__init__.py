@@ -1,0 +1,1 @@
+"""Label maps and panoptic segments to per-case evidence."""

@@ -1,0 +1,126 @@
+"""What there is to look at: the confusion of classes, the worst cases, and each case's figures."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from assay.core.arrays import Array, Floats
+from assay.core.exhibits import GALLERY_CASES, Bars, Case, Gallery, Matrix, Outcome, preview
+from assay.core.result import Table
+from assay.metrics.counts import ratio
+from assay.metrics.rates import DICE, IOU
+from assay.tasks.segmentation.cells import Cells
+from assay.tasks.segmentation.labels import VOID, white_as_one
+from assay.tasks.segmentation.pairs import Pairs
+
+NO_CLASS = "(no class)"
+_MOST_IN_MATRIX = 30
+
+
+class Sketch(NamedTuple):
+    """A small copy of a case's stored labels. For a volume, of its worst slice."""
+
+    truth: Array
+    pred: Array
+    place: str = ""
+
+    @classmethod
+    def of(cls, truth: Array, pred: Array, ignore: Sequence[int] = ()) -> "Sketch":
+        place = ""
+        if truth.ndim == 3:
+            axis = int(np.argmin(truth.shape))
+            slices = zip(*(np.moveaxis(side, axis, 0) for side in (truth, pred)), strict=True)
+            wrong = [np.count_nonzero(_differ(preview(a), preview(b), ignore)) for a, b in slices]
+            worst = int(np.argmax(wrong))
+            truth, pred = (np.moveaxis(side, axis, 0)[worst] for side in (truth, pred))
+            place = f", slice {worst} of axis {axis}"
+        return cls(preview(np.atleast_2d(truth)).copy(), preview(np.atleast_2d(pred)).copy(), place)
+
+
+def _differ(truth: Array, pred: Array, ignore: Sequence[int]) -> Array:
+    wrong: Array = truth != pred
+    for label in ignore:
+        wrong &= truth != label
+    return wrong
+
+
+def agreements(pairs: Pairs, cases: int, background: int | None) -> Floats:
+    """For each case, the share of right pixels, leaving out background that is rightly so. NaN if all is."""
+    case, truth, pred, pixels = pairs
+    right = white_as_one(truth) == white_as_one(pred)
+    pixels = pixels * ((truth != VOID) & ~(right & (truth == background)))
+    return ratio(np.bincount(case, pixels * right, cases), np.bincount(case, pixels, cases))
+
+
+def outcomes(truth: Array, pred: Array, background: int | None) -> Array:
+    kinds = {
+        Outcome.IGNORED: truth == VOID,
+        Outcome.NOTHING: (truth == background) & (pred == background),
+        Outcome.HIT: truth == pred,
+        Outcome.MISS: (pred == background) | (pred == VOID),
+        Outcome.FALSE_ALARM: truth == background,
+    }
+    return np.select(list(kinds.values()), list(kinds), Outcome.WRONG_CLASS).astype(np.uint8)
+
+
+def worst_first(scores: Floats) -> list[int]:
+    return [int(case) for case in scores.argsort(kind="stable")[:GALLERY_CASES] if scores[case] < 1]
+
+
+def gallery(
+    cells: Cells, scores: Floats, names: Sequence[str], sketch: Callable[[int], Sketch | None]
+) -> Gallery:
+    labelling = cells.settings.labelling
+
+    def shown(case: int, truth: Array, pred: Array, place: str) -> Case:
+        sides = labelling.of_truth(truth.astype(np.int64)), labelling.of_pred(pred.astype(np.int64))
+        truth, pred = map(white_as_one, sides) if cells.binary else sides
+        return Case(names[case], f"{scores[case]:.1%} right{place}", outcomes(truth, pred, cells.background))
+
+    caption = (
+        "By the share of pixels that are right, leaving out those that both sides give to the background."
+    )
+    return Gallery(
+        "Worst cases", [shown(case, *kept) for case in worst_first(scores) if (kept := sketch(case))], caption
+    )
+
+
+def confusion_matrix(cells: Cells, pooled: Pairs) -> Array:
+    """[truth, prediction]. There is a last column for no class only if such pixels were predicted."""
+    count = len(cells.labels)
+    matrix = np.zeros((count, max(count, pooled.pred.max(initial=0) + 1)), pooled.pixels.dtype)
+    matrix[pooled.truth, pooled.pred] = pooled.pixels
+    return matrix
+
+
+def confusion_table(cells: Cells, pooled: Pairs) -> Table:
+    classes = [*cells.grid.classes, NO_CLASS]
+    if len(cells.labels) <= _MOST_IN_MATRIX:
+        matrix = confusion_matrix(cells, pooled)
+        rows = [[name, *row] for name, row in zip(classes, matrix.tolist(), strict=False)]
+        return Table("Confusion matrix, in pixels", ["truth \\ predicted", *classes[: matrix.shape[1]]], rows)
+    wrong = pooled.where(pooled.truth != pooled.pred)
+    most = wrong.where((-wrong.pixels).argsort(kind="stable")[:_MOST_IN_MATRIX])
+    rows = [[classes[truth], classes[pred], n.item()] for _, truth, pred, n in zip(*most, strict=True)]
+    return Table("Most confused classes", ["truth", "predicted", "pixels"], rows)
+
+
+def confusion_chart(cells: Cells, pooled: Pairs) -> Matrix | Bars:
+    table = confusion_table(cells, pooled)
+    if len(cells.labels) > _MOST_IN_MATRIX:
+        return Bars(
+            table.title, "pixels", {f"{row[0]} as {row[1]}": float(row[2] or 0) for row in table.rows}
+        )
+    matrix = confusion_matrix(cells, pooled)
+    return Matrix(
+        table.title, matrix, "truth", "predicted", cells.grid.classes, table.columns[1:], "row_share"
+    )
+
+
+def case_table(cells: Cells, names: Sequence[str]) -> Table:
+    counts = cells.counts
+    columns = {"truth_pixels": counts.positives, "pred_pixels": counts.predicted, "shared_pixels": counts.tp}
+    return cells.grid.table(
+        names, columns | {"iou": IOU(counts), "dice": DICE(counts)} | cells.boundary_figures
+    )

@@ -1,0 +1,142 @@
+"""What the stored values of a label map stand for."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+import numpy as np
+
+from assay.core.arrays import Array
+from assay.core.errors import InputError, a_few
+from assay.tasks.segmentation.pairs import Pairs
+
+VOID = -(1 << 62)
+"""The label of a pixel that is ignored in the truth, or that the prediction gives to no class."""
+MAX_CLASSES = 10_000
+WHITES = (255, 65535)
+_SMALL_ID = 32
+
+Source: TypeAlias = Callable[[int, int], str]
+"""Names a side (0 is the truth) of a case, for a message."""
+
+
+@dataclass(frozen=True)
+class Labelling:
+    ignore: tuple[int, ...] = ()
+    reduce_zero: bool = False
+    remap: Mapping[int, int] = field(default_factory=dict)
+    remap_pred: Mapping[int, int] = field(default_factory=dict)
+    names: Mapping[int, str] = field(default_factory=dict)
+    """Every class, or nothing if the classes are whatever occurs."""
+
+    def of_truth(self, stored: Array) -> Array:
+        if self.reduce_zero:
+            kept = _among(stored, self.ignore)
+            stored = np.where(stored == 0, VOID, stored - ~kept)
+        return self._translate(stored, self.remap)
+
+    def of_pred(self, stored: Array) -> Array:
+        return self._translate(stored, self.remap_pred)
+
+    def _translate(self, stored: Array, remap: Mapping[int, int]) -> Array:
+        if remap:
+            keys, values = np.array(sorted(remap.items())).T
+            places = keys.searchsorted(stored).clip(max=len(keys) - 1)
+            stored = np.where(keys[places] == stored, values[places], stored)
+        return np.where(_among(stored, self.ignore), VOID, stored) if self.ignore else stored
+
+    def unknown(self, labels: Array) -> Array:
+        """Flags the labels that can be no class. With two classes, white is the second."""
+        if not self.names:
+            return np.asarray((labels < 0) & (labels != VOID))
+        whites = WHITES if self.names.keys() == {0, 1} else ()
+        known = np.array(sorted([VOID, *self.names, *whites]))
+        return np.asarray(known[known.searchsorted(labels).clip(max=len(known) - 1)] != labels)
+
+    def refuse_label(self, source: str, label: int) -> InputError:
+        if not self.names:
+            return InputError(
+                f"{source} holds the label {label}; classes count from 0, so name it with --ignore"
+            )
+        return InputError(
+            f"{source} holds the label {label}, which is none of the {len(self.names):,} classes "
+            f"({a_few(self.names)}); add it to --labels, or use --ignore or --remap"
+        )
+
+
+def told_apart(names: Mapping[int, str]) -> dict[int, str]:
+    """Classes that share a name get their labels after it."""
+    uses = Counter(names.values())
+    return {label: name if uses[name] == 1 else f"{name} ({label})" for label, name in names.items()}
+
+
+def _among(values: Array, few: tuple[int, ...]) -> Array:
+    return np.asarray(np.equal.outer(few, values).any(axis=0))
+
+
+def distinct(labels: Array) -> set[int]:
+    """The labels that occur, less VOID."""
+    labels = labels[labels != VOID]
+    found = np.flatnonzero(np.bincount(labels)) if labels.max(initial=0) < 1 << 16 else np.unique(labels)
+    return set(found.tolist())
+
+
+def check_class_count(count: int, source: str) -> None:
+    if count > MAX_CLASSES:
+        raise InputError(
+            f"there are {count:,} labels in {source}, and the limit is {MAX_CLASSES:,}; "
+            "give class ids, not instance ids or intensities"
+        )
+
+
+def white_as_one(labels: Array) -> Array:
+    return np.where((labels == WHITES[0]) | (labels == WHITES[1]), 1, labels)
+
+
+def is_binary(truth: set[int], pred: set[int], labelling: Labelling) -> bool:
+    """Whether each side holds 0 and one foreground value: 1 or white."""
+    plain = labelling.names.keys() <= {0, 1} and not labelling.reduce_zero
+    return plain and all(len(side - {0}) <= 1 and side <= {0, 1, *WHITES} for side in (truth, pred))
+
+
+def settle_classes(
+    pairs: Pairs, labelling: Labelling, source: Source, crossed: bool
+) -> tuple[list[int], bool]:
+    """The classes of a whole set, and whether white stands for 1. Refuses a 255 that could mean two things.
+
+    `crossed` says that a case's boundaries were measured with white on one side taken for 1 on the other.
+    """
+    truth, pred = distinct(pairs.truth), distinct(pairs.pred)
+    if is_binary(truth, pred, labelling):
+        if not labelling.remap:
+            _refuse_ignored_foreground(pairs, (truth, pred), labelling, source)
+        return [0, 1], True
+    classes = sorted(truth | pred | labelling.names.keys())
+    check_class_count(len(classes), "the label maps")
+    for white in WHITES:
+        if white in classes and white not in labelling.names:
+            among_ids = white == classes[-1] and any(0 < label < _SMALL_ID for label in classes)
+            if among_ids or crossed or truth == {0, white}:
+                side = int(white not in truth)
+                case = pairs.case[((pairs.truth, pairs.pred)[side] == white).argmax()]
+                raise InputError(
+                    f"{source(side, case)} holds {white}, beside the labels "
+                    f"{a_few(label for label in classes if label != white)}; give --ignore {white} if it marks "
+                    "unlabelled pixels, --threshold 0.5 for soft binary masks, or --labels if it is a class"
+                )
+    return classes, False
+
+
+def _refuse_ignored_foreground(
+    pairs: Pairs, found: tuple[set[int], set[int]], labelling: Labelling, source: Source
+) -> None:
+    for white in set(WHITES) & set(labelling.ignore):
+        for side, labels in enumerate((pairs.truth, pairs.pred)):
+            # A prediction may well be void where the truth is.
+            void = (labels == VOID) & ((pairs.truth != VOID) | (side == 0))
+            if found[side] <= {0} and void.any():
+                raise InputError(
+                    f"{source(side, pairs.case[void.argmax()])} holds only 0 and {white}, as do the rest, so "
+                    f"--ignore {white} would drop the foreground; leave it out, or give all classes as --labels"
+                )

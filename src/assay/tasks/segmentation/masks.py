@@ -1,0 +1,111 @@
+"""Intake of label maps: whole numbers, one size, and a spacing for each axis."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from assay.core.arrays import Array, ArrayLike, as_array
+from assay.core.errors import InputError
+
+_STACK_PIXELS = 1 << 19
+
+
+class LabelMaps(NamedTuple):
+    """One case, or a stack of cases on a first axis."""
+
+    truth: Array
+    pred: Array
+    spacing: tuple[float, ...]
+
+
+def stacks(cases: Iterable[LabelMaps]) -> Iterator[LabelMaps]:
+    """Neighbours that are small and alike go together, since a call costs more than their pixels do."""
+    held: list[LabelMaps] = []
+    for case in cases:
+        if held and _kind(case) != _kind(held[0]):
+            yield _stack(held)
+        held.append(case)
+        if (len(held) + 1) * case.truth.size > _STACK_PIXELS:
+            yield _stack(held)
+    if held:
+        yield _stack(held)
+
+
+def _kind(case: LabelMaps) -> tuple[object, ...]:
+    return case.truth.shape, case.spacing
+
+
+def _stack(held: list[LabelMaps]) -> LabelMaps:
+    """Empties `held`."""
+    truths, preds, spacings = zip(*held, strict=True)
+    held.clear()
+    truth, pred = (np.array(side) if len(side) > 1 else side[0][None] for side in (truths, preds))
+    return LabelMaps(truth, pred, spacings[0])
+
+
+def as_labels(values: ArrayLike, name: str) -> Array:
+    """Integers or booleans. Floats will do if they are whole."""
+    labels = _numbers(values, name)
+    if labels.dtype.kind != "f":
+        return labels
+    with np.errstate(invalid="ignore"):
+        for narrow in (np.uint8, np.int32):
+            if np.array_equal(whole := labels.astype(narrow), labels):
+                return whole
+    raise InputError(
+        f"{name} holds {labels[whole != labels][0]:.6g}, which is not a label; give --threshold for "
+        "probabilities, and resample label maps by the nearest neighbour"
+    )
+
+
+def cut(values: ArrayLike, name: str, threshold: float | None, white: int | None = None) -> Array:
+    """A soft mask's foreground. Integers are shares of white. The truth, with no threshold, is cut at half."""
+    soft = _numbers(values, name)
+    low, high = soft.min(), soft.max()
+    if white is None:
+        white = {"uint8": 255, "uint16": 65535}.get(soft.dtype.name, 1)
+    if threshold is None:
+        threshold, white = 0.5, 1 if high <= 1 else max(white, 255)
+        if 1 < high < white / 2:
+            raise InputError(
+                f"{name} holds labels up to {high}, but --threshold is for binary masks; leave it out"
+            )
+    if not (low >= -1e-4 and high <= white + 1e-4):
+        raise InputError(
+            f"{name} runs from {low:.6g} to {high:.6g}; --threshold needs values from 0 to {white}"
+        )
+    level = np.float64(threshold) if soft.dtype.kind == "f" else math.ceil(round(threshold * white, 6))
+    return np.asarray(soft >= level).view(np.uint8)
+
+
+def _numbers(values: ArrayLike, name: str) -> Array:
+    array = as_array(values, name)
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"{name} holds {array.dtype}; give an array of whole-number labels")
+    if not (array.size and array.ndim):
+        raise InputError(f"{name} has shape {array.shape}; give a label map with at least one pixel")
+    return array
+
+
+def check_same_shape(truth: Array, pred: Array, truth_name: str, pred_name: str) -> None:
+    if truth.shape != pred.shape:
+        cure = "resize the prediction to the truth by the nearest neighbour"
+        if pred.ndim > truth.ndim:
+            cure = "give one label for each pixel, such as the argmax over classes"
+        raise InputError(f"{pred_name} has shape {pred.shape}, but {truth_name} has {truth.shape}; {cure}")
+
+
+def as_spacing(spacing: ArrayLike | None, shape: Sequence[int], name: str) -> tuple[float, ...]:
+    """A voxel's size along each axis. One number serves for all, and the default is 1."""
+    if spacing is None:
+        return (1.0,) * len(shape)
+    steps = as_array(spacing, "spacing")
+    if steps.dtype.kind not in "iuf" or not ((steps > 0) & (steps < np.inf)).all():
+        raise InputError(f"spacing is {spacing!r}; give a positive size for each axis")
+    if steps.shape not in ((), (len(shape),)):
+        raise InputError(
+            f"spacing has {steps.size} values, but {name} has shape {tuple(shape)}; give one for each axis"
+        )
+    return tuple(np.broadcast_to(steps.astype(float), len(shape)).tolist())

@@ -1,0 +1,73 @@
+"""Sparse confusion matrices: how many of each case's pixels hold each (truth, prediction) pair of labels."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from assay.core.arrays import Array
+from assay.core.threads import parallel, spans
+from assay.tasks.segmentation.pairs_kernel import count
+
+_KERNEL_TYPES = frozenset(map(np.dtype, (np.uint8, np.uint16, np.int32, np.int64)))
+_JOB_PIXELS = 1 << 20
+_BYTE_PAIRS = 1 << 16
+
+
+class Pairs(NamedTuple):
+    """Columns of int64, in the order of the cases. A case may list a pair more than once."""
+
+    case: Array
+    truth: Array
+    pred: Array
+    pixels: Array
+
+    def where(self, rows: Array | slice) -> "Pairs":
+        return Pairs(*(column[rows] for column in self))
+
+    def merged(self) -> "Pairs":
+        """Each case's pairs, once."""
+        if not len(self.case):
+            return self
+        *keys, pixels = self.where(np.lexsort((self.pred, self.truth, self.case)))
+        starts = np.flatnonzero(np.append(True, np.any([key[1:] != key[:-1] for key in keys], axis=0)))
+        return Pairs(*(key[starts] for key in keys), np.add.reduceat(pixels, starts))  # type: ignore[call-arg]
+
+
+def count_pairs(truth: Array, pred: Array) -> Pairs:
+    """Takes integer or boolean arrays of one shape, [case, ...], with at least one pixel."""
+    order = "F" if truth[0].flags.f_contiguous and pred[0].flags.f_contiguous else "C"
+    truth, pred = (side.reshape(len(side), -1, order=order) for side in (truth, pred))  # type: ignore[call-overload]
+    cases, pixels = truth.shape
+    pieces = max(1, round(pixels / _JOB_PIXELS))
+    jobs = [
+        (rows, columns)
+        for rows in spans(cases, max(1, _JOB_PIXELS // pixels))
+        for columns in spans(pixels, -(-pixels // pieces))
+    ]
+    return join_pairs(parallel(lambda job: _count(truth[job], pred[job], job[0].start), jobs))
+
+
+def join_pairs(parts: Sequence[Pairs]) -> Pairs:
+    return parts[0] if len(parts) == 1 else Pairs(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _count(truth: Array, pred: Array, first_case: int) -> Pairs:
+    cases, pixels = truth.shape
+    truth, pred = _for_kernel(truth), _for_kernel(pred)
+    room = min(pixels, _BYTE_PAIRS) if truth.itemsize == pred.itemsize == 1 else pixels
+    cells, sizes = np.empty((cases * room + 1, 3), np.int64), np.empty(cases, np.int64)
+    table = np.zeros(_BYTE_PAIRS, np.uint32)
+    repeats = count(truth.view(np.uint8), pred.view(np.uint8), pixels, table, cells, sizes)
+    case = np.arange(first_case, first_case + cases).repeat(sizes)
+    pairs = Pairs(case, *cells[: len(case)].T.copy())
+    return pairs.merged() if repeats else pairs
+
+
+def _for_kernel(labels: Array) -> Array:
+    if labels.dtype in _KERNEL_TYPES and labels.flags.aligned:
+        return np.ascontiguousarray(labels)
+    if labels.dtype.kind == "b":
+        # Pillow's booleans hold 255, so the bytes cannot be taken as they are.
+        return np.not_equal(labels.view(np.uint8), 0, order="C").view(np.uint8)
+    return labels.astype(np.int32 if labels.itemsize < 4 else np.int64, order="C")

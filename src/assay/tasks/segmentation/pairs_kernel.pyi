@@ -1,0 +1,3 @@
+from assay.core.arrays import Array
+
+def count(truth: Array, pred: Array, pixels: int, table: Array, cells: Array, sizes: Array) -> bool: ...

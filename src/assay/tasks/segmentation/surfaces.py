@@ -1,0 +1,159 @@
+"""The borders of labelled regions, and the distances between the truth's and the prediction's."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from assay.core.arrays import Array, Floats
+from assay.core.threads import parallel, spans
+from assay.tasks.segmentation import nearest_kernel
+from assay.tasks.segmentation.pairs import count_pairs
+
+BAND_SHARE = 0.02
+_SLAB_VOXELS = 1 << 19
+_WORTH_A_THREAD = 1 << 12
+_NODE_INTS = 9
+
+
+class Gaps(NamedTuple):
+    """From each border voxel of one mask to the other's border."""
+
+    from_truth: Floats
+    from_pred: Floats
+
+    def hausdorff(self) -> float:
+        return float(max(side.max() for side in self))
+
+    def hd95(self, joined: bool = False) -> float:
+        return max(map(_percentile_95, [np.concatenate(self)] if joined else self))
+
+    def assd(self) -> float:
+        return float(sum(side.sum() for side in self) / sum(map(len, self)))
+
+    def surface_dice(self, tolerance: float) -> float:
+        # Spacings are often float32, and five voxels of 0.4 must lie within a tolerance of 2.
+        tolerance *= 1 + 1e-6
+        return float(sum(np.count_nonzero(side <= tolerance) for side in self) / sum(map(len, self)))
+
+
+def diagonal(shape: Sequence[int], spacing: Sequence[float]) -> float:
+    return math.hypot(*(length * step for length, step in zip(shape, spacing, strict=True)))
+
+
+def borders(labels: Array, skip: int) -> dict[int, Array]:
+    """For each label but `skip`, the flat indices of its voxels that share a face with anything else."""
+    rows = max(4, _SLAB_VOXELS // labels[0].size)
+    places = np.concatenate(parallel(lambda slab: _slab_border(labels, slab, skip), spans(len(labels), rows)))
+    found = labels.ravel()[places]
+    order = found.argsort(kind="stable")
+    sizes = np.bincount(found)
+    present = np.flatnonzero(sizes)
+    return dict(zip(present.tolist(), np.split(places[order], sizes[present].cumsum())[:-1], strict=True))
+
+
+def gaps(truth: Array, pred: Array, shape: Sequence[int], spacing: Sequence[float]) -> Gaps:
+    """Takes two of the index arrays from `borders`."""
+    padding = 3 - len(shape)
+    steps = np.array([1.0] * padding + list(spacing), np.float64)
+    full_shape = (1,) * padding + tuple(shape)
+    sides = [(truth, pred), (pred, truth)]
+    run = parallel if len(truth) + len(pred) > _WORTH_A_THREAD else map
+    return Gaps(*run(lambda side: _nearest(*side, full_shape, steps), sides))
+
+
+def boundary_ious(truth: Array, pred: Array, reach: Sequence[int], skip: int) -> dict[int, float]:
+    """Each label's IoU within the bands that lie `reach[axis]` voxels inside its two borders."""
+    bands = parallel(lambda labels: _band(labels, reach, skip), (truth, pred))
+    _, rows, columns, pixels = count_pairs(bands[0][None], bands[1][None])
+    size = int(max(rows.max(), columns.max())) + 1
+    shared = np.bincount(rows, pixels * (rows == columns), size)
+    either = np.bincount(rows, pixels, size) + np.bincount(columns, pixels, size) - shared
+    return {label: shared[label] / either[label] for label in np.flatnonzero(either).tolist()}
+
+
+def band_reach(shape: Sequence[int], spacing: Sequence[float]) -> list[int]:
+    return [max(1, round(BAND_SHARE * diagonal(shape, spacing) / step)) for step in spacing]
+
+
+def extent(masks: Sequence[Array], skip: int) -> tuple[slice, ...]:
+    """The box that holds every label but `skip`, or the first voxel if there is none."""
+
+    def shadows(labels: Array) -> list[Array]:
+        along, across = np.zeros(len(labels), bool), np.zeros(labels.shape[1:], bool)
+        for slab in spans(len(labels), max(1, _SLAB_VOXELS // labels[0].size)):
+            used = labels[slab] != skip
+            if used.any():
+                along[slab] = used.reshape(len(used), -1).any(axis=1)
+                across |= used.any(axis=0)
+        axes = range(across.ndim)
+        return [along, *(across.any(axis=tuple(other for other in axes if other != axis)) for axis in axes)]
+
+    used = [np.flatnonzero(np.any(sides, axis=0)) for sides in zip(*parallel(shadows, masks), strict=True)]
+    return tuple(slice(places[0], places[-1] + 1) if len(places) else slice(1) for places in used)
+
+
+def _percentile_95(values: Floats) -> float:
+    below, share = divmod(95 * (len(values) - 1), 100)
+    parted = np.partition(values, below)
+    return float(
+        parted[below] + (parted[below + 1 :].min() - parted[below]) * share / 100 if share else parted[below]
+    )
+
+
+def _slab_border(labels: Array, slab: slice, skip: int) -> Array:
+    first = max(slab.start - 1, 0)
+    block = labels[first : slab.stop + 1]
+    edge = np.zeros(block.shape, bool)
+    for axis in range(block.ndim):
+        values, marks = block.swapaxes(0, axis), edge.swapaxes(0, axis)
+        change = values[1:] != values[:-1]
+        marks[1:] |= change
+        marks[:-1] |= change
+        marks[0] = marks[-1] = True
+    edge &= block != skip
+    return np.flatnonzero(edge[slab.start - first : slab.stop - first]) + slab.start * labels[0].size
+
+
+def _nearest(ours: Array, theirs: Array, shape: tuple[int, ...], spacing: Floats) -> Floats:
+    """From each of our voxels to the nearest of theirs. Those that both share are at 0, and come last."""
+    shared = theirs[np.minimum(theirs.searchsorted(ours), len(theirs) - 1)] == ours
+    queries, points = _coordinates(ours[~shared], shape), _coordinates(theirs, shape)
+    nodes = np.empty((len(theirs) // 2 + 1, _NODE_INTS), np.int32)
+    nodes = nodes[: nearest_kernel.build(points, spacing, nodes)]
+    out = np.zeros(len(ours))
+    nearest_kernel.measure(points, nodes, spacing, queries, out[: queries.shape[1]])
+    return out
+
+
+def _coordinates(places: Array, shape: tuple[int, ...]) -> Array:
+    out = np.empty((3, len(places)), np.int32)
+    rows = places // shape[2]
+    out[2] = places - rows * shape[2]
+    out[0] = rows // shape[1]
+    out[1] = rows - out[0] * shape[1]
+    return out
+
+
+def _band(labels: Array, reach: Sequence[int], skip: int) -> Array:
+    """`labels`, with `skip` wherever the whole box round a voxel lies in the image and holds one label."""
+    if any(length <= 2 * radius for length, radius in zip(labels.shape, reach, strict=True)):
+        return labels
+    centres, inside = labels, None
+    for axis, radius in enumerate(reach):
+        values = centres.swapaxes(0, axis)
+        level = values[1:] == values[:-1]
+        if inside is not None:
+            level &= inside.swapaxes(0, axis)[1:]
+            level &= inside.swapaxes(0, axis)[:-1]
+        # Each pass doubles the length of the level stretch that a flag stands for.
+        covered = 1
+        while covered < 2 * radius:
+            stride = min(covered, 2 * radius - covered)
+            level = level[stride:] & level[:-stride]
+            covered += stride
+        centres, inside = values[radius:-radius].swapaxes(0, axis), level.swapaxes(0, axis)
+    band = labels.copy()
+    np.copyto(band[tuple(slice(radius, -radius) for radius in reach)], skip, where=inside)
+    return band
