@@ -130,6 +130,8 @@ class Slider:
     """The index of the threshold to show first."""
     positive: str = "positive"
     negative: str = "negative"
+    rule: str = "the score is at least"
+    """How the threshold makes a unit positive."""
 
 
 class Outcome(IntEnum):

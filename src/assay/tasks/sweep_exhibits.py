@@ -128,7 +128,8 @@ class _Charts:
         first = equal_error_threshold(self.sweep) if self.threshold is None else self.threshold
         start = int(np.abs(thresholds - np.nan_to_num(first)).argmin()) if len(order) else 0
         rates = {name: RATES[name](points) for name in ("recall", "precision", "fpr", *self.rates)}
-        return Slider(self.shown(thresholds), *points, rates, start, self.positive, self.negative)
+        rule = "the distance is at most" if self.negated else "the score is at least"
+        return Slider(self.shown(thresholds), *points, rates, start, self.positive, self.negative, rule)
 
 
 def sweep_exhibits(

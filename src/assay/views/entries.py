@@ -1,7 +1,7 @@
 """The cells and footnotes that tables of text are made of."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -51,10 +51,10 @@ def cell_entry(value: Cell) -> Entry:
     return Entry(wording.cell(value), value=None if isinstance(value, str | bool | None) else value)
 
 
-def figure_entry(figure: Figure, with_interval: bool = True) -> Entry:
+def figure_entry(figure: Figure, with_interval: bool = True, with_method: bool = False) -> Entry:
     text = "" if figure is ABSENT else wording.number(figure.value) + "*" * figure.optimistic
     span = wording.interval(figure) if with_interval else ""
-    hint = wording.inert(figure.reason or figure.method or "")
+    hint = wording.inert(figure.reason or (with_method and figure.method) or "")
     return Entry(text, span, figure.value, "faint" if math.isnan(figure.value) else "", hint)
 
 
@@ -70,6 +70,12 @@ def judged(difference: Difference) -> list[Entry]:
         p_entry(wording.deciding_p(difference), f"{raw} before any correction" if raw else ""),
         Entry(difference.verdict, tone=_TONES[difference.verdict]),
     ]
+
+
+def methods(label: str, figures: Mapping[str, Figure | Difference]) -> list[str]:
+    """One line that names the methods in use, if there are any."""
+    used = dict.fromkeys(figure.method for figure in figures.values() if figure.method)
+    return [f"{label}: {'; '.join(used)}."] if used else []
 
 
 def remarks(figures: Iterable[tuple[str, Figure | Difference]]) -> list[str]:

@@ -60,14 +60,15 @@ def draw_forest(ax: Axes, forest: Forest) -> None:
 def _per_class(result: Result) -> Forest:
     name, labels = class_figure(result), worst_classes(result)[:ROWS]
     rows = {label: result.per_class[label].get(name, Figure(math.nan)) for label in labels}
-    title = "By class" if len(rows) == len(result.per_class) else f"The {ROWS} worst classes"
+    noun = wording.class_noun(result)
+    title = f"By {noun}" if len(rows) == len(result.per_class) else f"The worst {wording.count(ROWS, noun)}"
     return Forest(title, name, rows, f"Worst first. Lines are {wording.level(result)} intervals.")
 
 
 def _slices(result: Result) -> Forest:
     name, keys = result.primary, worst_slices(result)[:ROWS]
     rows = {key: result.slices[key].metrics.get(name, Figure(math.nan)) for key in keys}
-    title = "By slice" if len(rows) == len(result.slices) else f"The {ROWS} worst slices"
+    title = "By slice" if len(rows) == len(result.slices) else f"The worst {ROWS} slices"
     caption = "The dotted line is the whole set. A triangle marks a slice that is worse than the rest."
     flags = {key: "worse" for key in keys if result.slices[key].worse}
     return Forest(title, name, rows, caption, result.metrics[name].value, flags)

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from assay.core.errors import InputError
 from assay.metrics.catalogue import areas, describe
 from assay.metrics.metric import Metric
+from assay.views.columns import wrap
 from assay.views.markdown import escape
 from assay.views.meanings import VARIANTS, scale, variants
-from assay.views.terminal import wrap
 
 _INTRODUCTION = """\
 # Metrics

@@ -13,6 +13,7 @@ from assay.views.entries import (
     cell_entry,
     figure_entry,
     judged,
+    methods,
     name_entry,
     p_entry,
     remarks,
@@ -20,6 +21,9 @@ from assay.views.entries import (
 )
 from assay.views.meanings import badness
 from assay.views.order import class_figure, figure_names, worst_classes, worst_slices
+
+
+_MOST_CELLS = 16_000
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,10 @@ class Room:
     kept: int
     columns: int
     every_interval: bool
+
+    def fits(self, rows: int, columns: int) -> int:
+        """How many of the rows to show."""
+        return min(rows if rows <= self.rows else self.kept, _MOST_CELLS // max(columns, 1))
 
 
 BRIEF = Room(rows=24, kept=10, columns=12, every_interval=False)
@@ -56,12 +64,16 @@ def figure_sheet(result: Result) -> Sheet:
     sides = [(result.model, result.metrics), *((rival.name, rival.metrics) for rival in result.rivals[:1])]
     titles = [name for name, _ in sides] if result.rivals else ["value"]
     rows = [
-        [name_entry(name, result), *(figure_entry(figures.get(name, ABSENT)) for _, figures in sides)]
+        [
+            name_entry(name, result),
+            *(figure_entry(figures.get(name, ABSENT), with_method=True) for _, figures in sides),
+        ]
         for name in result.metrics
     ]
     with_intervals = any(entry.interval for row in rows for entry in row)
     title = f"Figures, with {wording.level(result)} intervals" if with_intervals else "Figures"
-    return Sheet(title, words("figure", *titles), rows, remarks(result.metrics.items()))
+    footnotes = methods("Intervals", result.metrics) + remarks(result.metrics.items())
+    return Sheet(title, words("figure", *titles), rows, footnotes)
 
 
 def detail_sheets(result: Result, room: Room) -> list[Sheet]:
@@ -79,14 +91,15 @@ def comparison_sheets(result: Result) -> list[Sheet]:
 def _classes(result: Result, room: Room) -> Sheet:
     lead = class_figure(result)
     names = list(dict.fromkeys([lead, *figure_names(result.per_class.values())]))
-    crowded = len(result.per_class) > room.rows
-    labels = worst_classes(result)[: room.kept] if crowded else list(result.per_class)
+    fits, noun = room.fits(len(result.per_class), len(names)), wording.class_noun(result)
+    labels = worst_classes(result)[:fits] if fits < len(result.per_class) else list(result.per_class)
     rows = [[*words(label), *_figures(result.per_class[label], names, room)] for label in labels]
     shown = (
         (f"{name} of {label}", each) for label in labels for name, each in result.per_class[label].items()
     )
-    footnotes = remarks(shown) + _left_out(len(labels), len(result.per_class), "class", f"worst by {lead}")
-    return Sheet("Classes", [*words("class"), *map(name_entry, names)], rows, footnotes, filterable=True)
+    footnotes = remarks(shown) + _left_out(len(labels), len(result.per_class), noun, f"worst by {lead}")
+    header = [*words(noun), *map(name_entry, names)]
+    return Sheet(wording.plural(noun).capitalize(), header, rows, footnotes, filterable=True)
 
 
 def _slices(result: Result, room: Room) -> Sheet:
@@ -94,7 +107,8 @@ def _slices(result: Result, room: Room) -> Sheet:
         dict.fromkeys([result.primary, *figure_names(part.metrics for part in result.slices.values())])
     )
     names = names if room.every_interval else names[:1]
-    keys = worst_slices(result)[: room.kept] if len(result.slices) > room.rows else list(result.slices)
+    fits = room.fits(len(result.slices), len(names))
+    keys = worst_slices(result)[:fits] if fits < len(result.slices) else list(result.slices)
     rows = []
     for key in keys:
         part = result.slices[key]
@@ -114,8 +128,8 @@ def _slices(result: Result, room: Room) -> Sheet:
 
 
 def _table(table: Table, room: Room) -> Sheet:
-    rows = table.rows[: room.kept] if len(table.rows) > room.rows else table.rows
     columns = table.columns[: room.columns]
+    rows = table.rows[: room.fits(len(table.rows), len(columns))]
     footnotes = _left_out(len(rows), len(table.rows), "row", "first")
     footnotes += _left_out(len(columns), len(table.columns), "column", "first")
     entries = [[cell_entry(value) for value in row[: room.columns]] for row in rows]
@@ -124,7 +138,7 @@ def _table(table: Table, room: Room) -> Sheet:
 
 def _differences(result: Result) -> Sheet:
     rows = [[name_entry(name, result), *judged(each)] for name, each in result.comparison.items()]
-    footnotes = remarks(result.comparison.items())
+    footnotes = methods("Tests", result.comparison) + remarks(result.comparison.items())
     if any(each.p_adjusted not in (None, each.p) for each in result.comparison.values()):
         footnotes.append("p has Holm's correction for the number of tests.")
     title = wording.inert(f"{result.model} minus {result.rivals[0].name}")

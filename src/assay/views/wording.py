@@ -63,9 +63,17 @@ def cell(value: Cell) -> str:
     return inert(str(value))
 
 
+def plural(noun: str) -> str:
+    return noun + ("es" if noun.endswith(("s", "x", "ch")) else "s")
+
+
 def count(amount: int, noun: str) -> str:
-    ending = "" if amount == 1 else "es" if noun.endswith(("s", "x", "ch")) else "s"
-    return f"{amount:,} {noun}{ending}"
+    return f"{amount:,} {noun if amount == 1 else plural(noun)}"
+
+
+def class_noun(result: Result) -> str:
+    """What the keys of `per_class` are."""
+    return "head" if result.task == "attention" else "class"
 
 
 def level(result: Result) -> str:

@@ -1,0 +1,106 @@
+"""Paragraphs and tables, set in 80 columns."""
+
+import re
+import textwrap
+from collections.abc import Iterator, Sequence
+
+from assay.views import wording
+from assay.views.entries import Entry, Sheet
+
+Span = tuple[str, str]
+"""Text and its tone."""
+Row = list[Span]
+
+WIDTH = 80
+_GAP = 2
+_WIDEST_TEXT = 36
+_NARROWEST_TEXT = 16
+_INSIDE_INTERVAL = re.compile(r"(?<=\d,) (?=[-+.\de]+\])")
+
+
+def wrap(text: str, lead: str = "", indent: str = "") -> list[str]:
+    """Lines that fit the width, however many of the characters take two columns."""
+    width = WIDTH - min(_width(text) - len(text), WIDTH // 2)
+    # A line break inside an interval makes it hard to read.
+    bound = _INSIDE_INTERVAL.sub("\0", text)
+    lines = textwrap.wrap(bound, width, initial_indent=lead, subsequent_indent=indent, break_on_hyphens=False)
+    return [line.replace("\0", " ") for line in lines]
+
+
+def paragraph(text: str, tone: str = "", indent: int = 0) -> list[Row]:
+    return [[(line, tone)] for line in wrap(text, indent=" " * indent)]
+
+
+def table(sheet: Sheet) -> Iterator[Row]:
+    """Long text is clipped to make the table fit. Failing that, it continues below."""
+    yield from paragraph(sheet.title, "strong")
+    for widest in range(_WIDEST_TEXT, _NARROWEST_TEXT - 1, -2):
+        blocks = _blocks(sheet, widest)
+        if len(blocks) == 1:
+            break
+    else:
+        blocks = _blocks(sheet, _WIDEST_TEXT)
+    for index, block in enumerate(blocks):
+        if index:
+            yield []
+        for cells in zip(*block, strict=True):
+            yield [span for cell in cells for span in [(" " * _GAP, ""), *cell]]
+    for footnote in sheet.footnotes:
+        yield from paragraph(f"  {footnote}", "faint", indent=2)
+
+
+def _blocks(sheet: Sheet, widest: int) -> list[list[list[Row]]]:
+    """Runs of columns that fit the width, each led by the first column."""
+    first, *others = (_column(sheet, index, widest) for index in range(len(sheet.header)))
+    blocks = [[first]]
+    for column in others:
+        used = sum(_GAP + sum(_width(text) for text, _ in each[0]) for each in [*blocks[-1], column])
+        if used > WIDTH and len(blocks[-1]) > 1:
+            blocks.append([first])
+        blocks[-1].append(column)
+    return blocks
+
+
+def _column(sheet: Sheet, index: int, widest: int) -> list[Row]:
+    """The header and cells of one column, all of one width."""
+    header, entries = sheet.header[index], [row[index] for row in sheet.rows]
+    title = _fit(header, widest)
+    if not sheet.is_numeric(index):
+        cells = [(title, "faint"), *((_fit(entry, widest), entry.tone) for entry in entries)]
+        width = max(_width(text) for text, _ in cells)
+        return [[(text + " " * (width - _width(text)), tone)] for text, tone in cells]
+    texts = _align_stars([_fit(entry, widest) for entry in entries])
+    tail = max(len(entry.interval) and len(entry.interval) + 1 for entry in entries)
+    width = max(_width(title) - tail, *map(_width, texts))
+    rows: list[Row] = [
+        [(_right(text, width), entry.tone), (f" {entry.interval}"[:tail].ljust(tail), "faint")]
+        for text, entry in zip(texts, entries, strict=True)
+    ]
+    title = _right(title, width)
+    return [[(title + " " * (width + tail - _width(title)), "faint")], *rows]
+
+
+def _align_stars(texts: Sequence[str]) -> Sequence[str]:
+    if any(text.endswith("*") for text in texts):
+        return [text if text.endswith("*") else f"{text} " for text in texts]
+    return texts
+
+
+def _right(text: str, width: int) -> str:
+    return " " * (width - _width(text)) + text
+
+
+def _fit(entry: Entry, width: int) -> str:
+    """A figure's name stays whole, since people type it."""
+    length = min(len(entry.text), width)
+    while _width(wording.clip(entry.text, length)) > width:
+        length -= 1
+    return entry.text if entry.names_figure else wording.clip(entry.text, length)
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
