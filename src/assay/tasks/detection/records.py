@@ -5,8 +5,8 @@ numbers are finite, no box has a negative side, and each index points into its l
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Literal, Self
 
 from assay.core.arrays import Array, Flags, Floats, Integers
 
@@ -66,6 +66,13 @@ class Objects:
 
     def __len__(self) -> int:
         return len(self.image)
+
+    def take(self, rows: Integers) -> Self:
+        columns = {name: column for name, column in vars(self).items() if hasattr(column, "take")}
+        return replace(
+            self,
+            **{name: own.take(rows) if own is self.masks else own[rows] for name, own in columns.items()},
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,84 @@
+"""Weights, slices, resamples and comparisons, none of which matches again."""
+
+import numpy as np
+import pytest
+from detection_sets import per_image, random_set, stats
+
+import assay
+from assay.stats.evidence import Clusters
+from assay.tasks.detection.protocol import Protocol
+
+
+def distinct_scores(seed, images):
+    truths, preds = per_image(*random_set(seed, images=images))
+    rng = np.random.default_rng(seed)
+    return truths, [pred | {"scores": rng.random(len(pred["scores"]))} for pred in preds]
+
+
+def test_a_weight_is_a_repeated_image_at_any_scale():
+    truths, preds = distinct_scores(0, 12)
+    weight = np.arange(12) % 3
+    repeated = np.repeat(np.arange(12), weight)
+    copies = [truths[image] | {"image_id": place} for place, image in enumerate(repeated)]
+    expected = stats(assay.detect(copies, [preds[image] for image in repeated], interval="none"))
+    reports = [assay.detect(truths, preds, weight=weight * scale) for scale in (1, 1e-9 / 3)]
+    for report in reports:
+        assert stats(report) == pytest.approx(expected, abs=1e-9)
+    assert reports[0]["ap"].low == pytest.approx(reports[1]["ap"].low)
+
+
+def test_a_slice_is_its_images_alone():
+    truths, preds = per_image(*random_set(1, images=20))
+    report = assay.detect(truths, preds, by={"side": np.arange(20) % 2})
+    for side in (0, 1):
+        alone = assay.detect(truths[side::2], preds[side::2], interval="none")
+        assert stats(report.slices[f"side={side}"].metrics) == pytest.approx(stats(alone), abs=1e-12)
+
+
+@pytest.mark.parametrize("protocol", ["coco", "voc07", "voc12"])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_each_lane_is_the_figure_under_its_counts(protocol, weighted, monkeypatch):
+    # Resamples read precision at exact fractions, without the references' rounding of some recall points.
+    exact = property(
+        lambda own: np.arange(own.recall_steps and own.recall_steps + 1) / max(own.recall_steps, 1) - 1e-11
+    )
+    monkeypatch.setattr(Protocol, "recall_points", exact)
+    rng = np.random.default_rng(5)
+    study = assay.detect(*per_image(*random_set(5, images=40)), protocol=protocol, interval="none").studies[
+        "model"
+    ]
+    clusters = Clusters(rng.integers(0, 25, 40, np.int32), 25, rng.random(40) if weighted else None)
+    counts = rng.poisson(1, (25, 77)).astype(np.uint8)
+    for part in study.evidence:
+        lanes = part.resampler(clusters)(counts)
+        for lane in (0, 40, 76):
+            weight = counts[clusters.of_unit, lane] * (clusters.weight if weighted else 1.0)
+            for resampled, direct in zip(lanes, part.read(weight), strict=True):
+                if direct.has_interval:
+                    np.testing.assert_allclose(resampled.value[lane], direct.value, atol=1e-5)
+
+
+def test_a_better_model_is_told_from_an_equal_one():
+    truths, preds = distinct_scores(2, 60)
+    perfect = [truth | {"scores": np.ones(len(truth["labels"]))} for truth in truths]
+    report = assay.detect(truths, perfect, against={"weak": preds, "same": perfect}, require="ap.low>0.8")
+    assert {rival.name: rival.comparison["ap"].verdict for rival in report.rivals} == {
+        "weak": "better",
+        "same": "inconclusive",
+    }
+    assert report.passed
+
+
+def test_reports_on_other_truth_are_not_compared():
+    truths, preds = distinct_scores(2, 10)
+    moved = [truth | {"boxes": truth["boxes"] + 1} for truth in truths]
+    with pytest.raises(assay.InputError, match="truth differs"):
+        assay.compare(assay.detect(truths, preds), assay.detect(moved, preds))
+
+
+def test_the_same_bytes_at_any_thread_count(monkeypatch):
+    case, texts = random_set(3, images=30), []
+    for threads in "14":
+        monkeypatch.setenv("ASSAY_THREADS", threads)
+        texts.append(assay.detect(*case, errors=True).to_json())
+    assert texts[0] == texts[1]
