@@ -17,6 +17,7 @@ from assay.metrics.rates import FAR, FRR, RECALL
 from assay.metrics.sweep import Sweep, accepts_too_many, crossing, pick, turning_pair
 
 EerRule = Literal["interpolated", "nearest", "convex_hull"]
+HALF_EACH = (0.5, 0.5)
 # Sums of weights can round to a hair above the rate that they equal.
 _ROUNDING = 1 + 1e-12
 
@@ -32,7 +33,7 @@ def equal_error_rate(sweep: Sweep, rule: EerRule = "interpolated") -> Amount:
         return crossing(pick(corners, turning_pair(accepts_too_many(corners))))
     if rule == "nearest":
         _, pair = sweep.around(accepts_too_many)
-        return np.where(_higher_is_nearer(pair), *np.moveaxis(half_total_error(pair), -1, 0)[::-1])[()]
+        return np.where(_higher_is_nearer(pair), *np.moveaxis(weighted_error(pair), -1, 0)[::-1])[()]
     return sweep.eer
 
 
@@ -49,8 +50,9 @@ def _higher_is_nearer(pair: Counts) -> Amount:
     return gap[..., 1] <= gap[..., 0] * _ROUNDING
 
 
-def half_total_error(counts: Counts) -> Floats:
-    return (FAR(counts) + FRR(counts)) / 2
+def weighted_error(counts: Counts, weights: tuple[float, float] = HALF_EACH) -> Floats:
+    """FRR and FAR, each times its weight: by default, the half total error rate."""
+    return weights[0] * FRR(counts) + weights[1] * FAR(counts)
 
 
 def tar_at_far(sweep: Sweep, far: float) -> Amount:
@@ -84,7 +86,7 @@ class DetectionCost:
         return math.log(self.weights[1] / self.weights[0])
 
     def __call__(self, counts: Counts) -> Floats:
-        return self.weights[0] * FRR(counts) + self.weights[1] * FAR(counts)
+        return weighted_error(counts, self.weights)
 
 
 def convex_hull(sweep: Sweep) -> Counts:
@@ -116,4 +118,4 @@ def min_cllr(corners: Counts) -> Amount:
     genuine, impostor = np.diff(FRR(corners)), -np.diff(FAR(corners))
     both = genuine + impostor
     bits = sum(share * np.log2(np.where(share > 0, ratio(both, share), 1)) for share in (genuine, impostor))
-    return np.where(np.isnan(half_total_error(corners.at(0))), np.nan, np.sum(bits, axis=-1) / 2)[()]
+    return np.where(np.isnan(weighted_error(corners.at(0))), np.nan, np.sum(bits, axis=-1) / 2)[()]

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from assay.metrics.counts import Counts
 from assay.metrics.metric import Metric
 from assay.metrics.operating_points import tar_at_far
 from assay.metrics.rates import FAR, FRR
@@ -54,6 +55,24 @@ class AtFar:
             return tar_at_far(self.sweep, far) if far * impostors >= 0.5 else 0.0
 
         return roc_band(self.far, value, tar_at, genuine, impostors, normal_quantile(options.level))
+
+
+@dataclass(frozen=True)
+class BothErrors:
+    """FRR and FAR, each times its weight. Their Wilson margins add in quadrature."""
+
+    counts: Counts
+    weights: tuple[float, float]
+    method: str = "Wilson on both error rates"
+
+    def ends(self, metric: Metric, value: Any, options: Options) -> Ends:
+        z, c = normal_quantile(options.level), self.counts
+        margins = [
+            weight * (np.array(wilson(rate(c), rate.support(c), z)) - rate(c))
+            for rate, weight in zip((FRR, FAR), self.weights, strict=True)
+        ]
+        below, above = np.hypot(*margins)
+        return value - below, value + above
 
 
 def roc_band(

@@ -1,0 +1,77 @@
+"""Verification: the job and its accumulator."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import fields, replace
+from typing import Any, Self, Unpack
+
+from assay.api.accumulator import Accumulator, Columns, gathered
+from assay.api.ranking import flags_and_scores
+from assay.api.report import Report, settled
+from assay.api.verify_inputs import Inputs
+from assay.core.arrays import Array, ArrayLike, check_same_index
+from assay.core.units import UnitColumns, Units
+from assay.stats.evidence import Study
+from assay.stats.options import Options
+from assay.tasks.verification.settings import Settings
+from assay.tasks.verification.study import study
+
+
+class Verification(Accumulator[Columns]):
+    """Scores verification trials a batch at a time. A NaN score is a failure to acquire.
+
+    The settings are `positive`, `distance`, `threshold`, `far`, `eer_rule`, `prior`, `cost_miss` and
+    `cost_false_alarm`, as in `assay verify --help`.
+    """
+
+    def __init__(self, *, metrics: str | Iterable[str] | None = None, **settings: Any) -> None:
+        super().__init__(Settings(**settings))
+        self.metrics = None if metrics is None else (metrics,) if isinstance(metrics, str) else tuple(metrics)
+
+    def update(self, truth: ArrayLike, score: ArrayLike, **columns: Unpack[UnitColumns]) -> None:
+        """`truth` says which trials are genuine. `group` takes the identities on either side, as two columns."""
+        check_same_index(truth=truth, score=score, **columns)
+        genuine, scores = flags_and_scores(truth, score, self.settings.positive, partial=True)
+        self._add(genuine.copy(), scores, Units.of(len(genuine), **columns))
+
+    def _add(self, genuine: Array, score: Array, units: Units) -> Self:
+        self._keep({"genuine": genuine, "score": -score if self.settings.distance else score.copy()}, units)
+        return self
+
+    def _study(self, batches: Sequence[Columns], units: Units, options: Options) -> Study:
+        columns, units = gathered(batches, units)
+        return study(columns["genuine"], columns["score"], units, self.settings, self.metrics)
+
+
+def verify(
+    truth: ArrayLike = None,
+    score: ArrayLike = None,
+    *,
+    metrics: str | Iterable[str] | None = None,
+    **options: Any,
+) -> Report:
+    """The EER, TAR at given FARs, detection costs and Cllr, each with its interval.
+
+        verify(truth, score=score)                           arrays
+        verify(genuine=genuine, impostor=impostor)           arrays or files of scores
+        verify(trials="trials.txt", scores="scores.txt")     Kaldi's or VoxCeleb's lists
+        verify("scores-dev.txt")                             a file that holds the truth too, such as bob's
+        verify(table="t.csv", truth="same", score="cosine")  columns of a table
+
+    `against` is another model's scores, given as the first's were, or a dict of several by name. The other
+    options are those of `assay verify`: see `Verification`, and `ReportOptions` for intervals and gates.
+    """
+
+    def taken(owner: Any) -> dict[str, Any]:
+        return {each.name: options.pop(each.name) for each in fields(owner) if each.name in options}
+
+    settings, inputs = taken(Settings), Inputs(truth=truth, score=score, **taken(Inputs))
+    settled(options)  # type: ignore[arg-type]
+    meter = Verification(metrics=metrics, **settings)
+    given = inputs.read(meter.settings.positive)
+    units = Units.of(len(given.genuine), **given.columns)
+    rivals = {
+        name: Verification(metrics=meter.metrics, **settings)._add(given.genuine, scores, units)
+        for name, scores in given.rivals.items()
+    }
+    report = meter._add(given.genuine, given.score, units).report(against=rivals, **given.named | options)
+    return replace(report, notes=[*given.notes, *report.notes])

@@ -1,0 +1,112 @@
+"""Verification trials from files. It is apart so that arrays are scored without loading the readers."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from assay.api.side_table import unit_columns
+from assay.api.tables import Rows
+from assay.api.verify_inputs import Given, Inputs, by_name, is_path
+from assay.core.errors import InputError, a_few
+from assay.core.labels import positive_flags
+from assay.core.units import Keys, UnitColumns
+from assay.readers.sources import Source, source_name
+from assay.readers.trials import Trials, read_labelled_scores, read_scored_trials, read_trial_list
+
+
+def from_tables(inputs: Inputs, positive: Any) -> Given:
+    if inputs.info is not None:
+        raise InputError("--info is for lists of trials; a table holds its own slices, groups and weights")
+    rows = Rows.read([inputs.table] if is_path(inputs.table) else inputs.table, inputs.id)
+    genuine = positive_flags(rows.truth.labels(inputs.truth), positive, f"the column {inputs.truth!r}")
+
+    def scores(of: Rows, column: str) -> Any:
+        return of.predictions.numbers(column, allow_nan=True)
+
+    rivals = {name: scores(rows, column) for name, column in by_name(inputs.against).items()}
+    for name, path in by_name(inputs.against_file).items():
+        rivals[name] = scores(rows.rival(path, inputs.truth), inputs.score)
+    columns = rows.units(_listed(inputs.by), _listed(inputs.group), *_listed(inputs.weight))
+    if inputs.id is not None:
+        columns["ids"] = rows.truth.keys(inputs.id)
+    name = rows.predictions.name if by_name(inputs.against_file) else inputs.score
+    return Given(genuine, scores(rows, inputs.score), rivals, columns, {"name": name})
+
+
+def from_trial_files(inputs: Inputs, path: Source) -> Given:
+    rivals = by_name(inputs.against) | by_name(inputs.against_file)
+    if inputs.trials is None:
+        ours, *others = map(read_labelled_scores, [path, *rivals.values()])
+        for name, theirs in zip(rivals, others, strict=True):
+            _check_same_trials(ours, theirs, f"{name} and {source_name(path)}")
+    else:
+        ours, *others = read_scored_trials(read_trial_list(inputs.trials), [path, *rivals.values()])
+    columns = _unit_columns(inputs, ours)
+    if "group" not in columns and ours.identities and not inputs.independent:
+        columns["group"] = dict(zip(("enrolled", "tested"), ours.identities, strict=True))
+    scores = {name: theirs.score for name, theirs in zip(rivals, others, strict=True)}
+    return Given(ours.genuine, ours.score, scores, columns, {"name": os.fspath(path)}, ours.notes)
+
+
+def _check_same_trials(ours: Trials, theirs: Trials, files: str) -> None:
+    cure = "models are compared on the same trials, in the same order"
+    if len(ours.genuine) != len(theirs.genuine):
+        raise InputError(f"{files} have {len(theirs.genuine):,} and {len(ours.genuine):,} trials; {cure}")
+    unlike = ours.genuine != theirs.genuine
+    for title in ours.names.keys() & theirs.names.keys():
+        unlike |= (ours.names[title] != theirs.names[title]).to_numpy()
+    if unlike.any():
+        raise InputError(f"{files} differ at trial {unlike.argmax() + 1:,}; {cure}")
+
+
+def _unit_columns(inputs: Inputs, trials: Trials) -> UnitColumns:
+    if inputs.info is not None:
+        return _from_side_table(inputs, trials)
+    columns: dict[str, Any] = {}
+    for option in ("by", "group", "weight"):
+        names = [name for listed in _listed(getattr(inputs, option)) for name in listed.split(",")]
+        if unknown := [name for name in names if name not in trials.names or option == "weight"]:
+            known = f"has only {a_few(trials.names, 20)}" if trials.names else "has none"
+            raise InputError(
+                f"{option} names a column {unknown[0]!r}, but this file {known}; give a table of enrolled identities with --info"
+            )
+        if names:
+            columns[option] = {name: trials.names[name] for name in names}
+    return UnitColumns(**columns)
+
+
+def _from_side_table(inputs: Inputs, trials: Trials) -> UnitColumns:
+    """Each trial takes the row of whoever it enrols."""
+    if not trials.names:
+        raise InputError("these trials have no names for the table of --info to be keyed by")
+    enrolled = next(iter(trials.names.values()))
+    keys = Keys.of(enrolled, "enrolled names", len(enrolled))
+    identities = [
+        side.gather(np.unique(keys.codes, return_index=True)[1]).to_list() for side in trials.identities[:1]
+    ]
+    found: Any = unit_columns(
+        keys.values.tolist(),
+        identities,
+        info=inputs.info,
+        id=inputs.id,
+        by=inputs.by,
+        group=inputs.group,
+        weight=inputs.weight,
+    )
+
+    def spread(column: Any) -> Any:
+        if isinstance(column, dict):
+            return {name: spread(values) for name, values in column.items()}
+        return column.gather(keys.codes) if isinstance(column, pl.Series) else column[keys.codes]
+
+    return UnitColumns(**{option: spread(column) for option, column in found.items() if option != "ids"})
+
+
+def _listed(names: Any) -> Sequence[str]:
+    listed = [names] if isinstance(names, str) else [] if names is None else names
+    if not (isinstance(listed, list | tuple) and all(isinstance(name, str) for name in listed)):
+        raise InputError("with a file, by, group and weight are the names of columns, not their values")
+    return listed

@@ -1,0 +1,128 @@
+"""The ways to give verification trials: arrays, tables, and the toolkits' files."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from assay.api.ranking import flags_and_scores
+from assay.core.arrays import Array, ArrayLike, Flags, as_floats, check_same_index
+from assay.core.errors import InputError
+from assay.core.labels import as_column
+from assay.core.units import UnitColumns
+
+_WAYS = (
+    "give the trials in one way: truth and score (with a table, its columns), genuine and impostor, "
+    "trials and scores, or one file that holds both truth and scores"
+)
+
+
+@dataclass(frozen=True)
+class Given:
+    """Every model's scores of the same trials, in the same order."""
+
+    genuine: Flags
+    score: Array
+    rivals: Mapping[str, Array]
+    columns: UnitColumns
+    named: dict[str, Any] = field(default_factory=dict)
+    """The first model's `name`, if its file or column has one."""
+    notes: Sequence[str] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Inputs:
+    """A job's arguments that say what to score. With a table or a file, the unit columns may be names."""
+
+    truth: ArrayLike = None
+    score: ArrayLike = None
+    table: Any = None
+    genuine: ArrayLike = None
+    impostor: ArrayLike = None
+    trials: Any = None
+    scores: Any = None
+    against: Any = None
+    against_file: Any = None
+    independent: bool = False
+    info: Any = None
+    id: str | None = None
+    ids: ArrayLike = None
+    weight: ArrayLike = None
+    by: ArrayLike = None
+    group: ArrayLike = None
+
+    def read(self, positive: Any) -> Given:
+        ways = ("truth", "score", "table", "genuine", "impostor", "trials", "scores")
+        match [way for way in ways if getattr(self, way) is not None]:
+            case ["truth", "score"] if not is_path(self.truth):
+                return self._arrays(positive)
+            case ["genuine", "impostor"]:
+                return self._two_sets()
+            case ["truth", "score", "table"]:
+                from assay.api.verify_files import from_tables
+
+                return from_tables(self, positive)
+            case ["trials", "scores" as way] | ["scores" | "table" | "truth" as way] if is_path(
+                getattr(self, way)
+            ):
+                from assay.api.verify_files import from_trial_files
+
+                return from_trial_files(self, getattr(self, way))
+        raise InputError(_WAYS)
+
+    @property
+    def columns(self) -> UnitColumns:
+        given: Any = {name: getattr(self, name) for name in UnitColumns.__annotations__}
+        return UnitColumns(**{name: column for name, column in given.items() if column is not None})
+
+    def _arrays(self, positive: Any) -> Given:
+        rivals = by_name(self.against)
+        others = {f"against {name!r}": scores for name, scores in rivals.items()}
+        check_same_index(truth=self.truth, score=self.score, **self.columns, **others)
+        genuine, score = flags_and_scores(self.truth, self.score, positive)
+        rivals = {name: flags_and_scores(genuine, scores, None)[1] for name, scores in rivals.items()}
+        return Given(genuine.copy(), score, rivals, self.columns)
+
+    def _two_sets(self) -> Given:
+        def both(sets: Any) -> list[Array]:
+            sets = sets.split(",") if isinstance(sets, str) else sets
+            if not isinstance(sets, Sequence) or len(sets) != 2:
+                raise InputError(
+                    "give the other model as its genuine and its impostor scores: GENUINE,IMPOSTOR"
+                )
+            return [_score_set(*given) for given in zip(sets, ("genuine", "impostor"), strict=True)]
+
+        ours, rivals = both((self.genuine, self.impostor)), {}
+        for name, sets in by_name(self.against).items():
+            theirs = both(sets)
+            if (sizes := list(map(len, theirs))) != list(map(len, ours)):
+                raise InputError(
+                    f"{name} has {sizes[0]:,} genuine and {sizes[1]:,} impostor scores, not {len(ours[0]):,} and "
+                    f"{len(ours[1]):,}; models are compared on the same trials, in the same order"
+                )
+            rivals[name] = np.concatenate(theirs)
+        genuine = np.repeat([True, False], list(map(len, ours)))
+        return Given(genuine, np.concatenate(ours), rivals, self.columns)
+
+
+def _score_set(scores: ArrayLike, name: str) -> Array:
+    if not is_path(scores):
+        return as_floats(as_column(scores, name), name)
+    from assay.readers.trials import read_score_list
+
+    return read_score_list(scores)
+
+
+def is_path(value: Any) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
+def by_name(models: Any) -> dict[str, Any]:
+    """Other models: one, a list of columns or paths that name themselves, or a mapping."""
+    if isinstance(models, Mapping):
+        return {str(name): model for name, model in models.items()}
+    if isinstance(models, list) and all(map(is_path, models)):
+        return {os.fspath(model): model for model in models}
+    return {} if models is None else {os.fspath(models) if is_path(models) else "other": models}

@@ -1,0 +1,1 @@
+"""Verification: trials that ask whether two samples come from the same speaker, face or finger."""

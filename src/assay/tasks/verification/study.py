@@ -1,0 +1,112 @@
+"""From trials to the study that a report is made of."""
+
+from collections.abc import Collection, Iterator, Mapping
+from functools import partial
+
+import numpy as np
+
+from assay.core.arrays import Array, Flags
+from assay.core.errors import InputError
+from assay.core.result import Figure
+from assay.core.units import Units
+from assay.metrics.sweep import Sweep
+from assay.stats.evidence import Evidence, Study
+from assay.stats.figures import no_such_figure
+from assay.stats.ranked import Ranked
+from assay.tasks.sweep_exhibits import sweep_exhibits
+from assay.tasks.verification import figures
+from assay.tasks.verification.settings import Settings
+
+_RANKING = ("eer", "eer_threshold", "roc_auc", "min_dcf", "min_cllr")
+_AT_THRESHOLD = ("far", "frr", "hter")
+_OF_RATIOS = ("act_dcf", "cllr")
+
+
+def study(
+    genuine: Flags, score: Array, units: Units, settings: Settings, wanted: Collection[str] | None
+) -> Study:
+    """Higher scores are better matches, and NaN is a failure to acquire."""
+    failed = np.isnan(score)
+    failures = int(np.count_nonzero(failed))
+    if failures == len(score):
+        raise InputError("every score is nan, which marks a failure to acquire, so there is nothing to score")
+    scored = ~failed if failures else slice(None)
+    starts = np.append(0, np.cumsum(~failed)) if failures else None
+    fars = settings.named_fars(len(score) - failures - int(np.count_nonzero(genuine[scored])), wanted or ())
+    _check_wanted(wanted or (), fars, settings)
+    ranking = figures.RankingFigures(settings, fars, wanted)
+    ranked = Ranked(genuine[scored], score[scored], ranking, starts)
+    threshold = None if settings.threshold is None else settings.sign * settings.threshold
+
+    evidence: list[Evidence] = [ranked] if ranking.wants(*_RANKING, *fars) else []
+    if ranking.wants(*_OF_RATIOS) and not settings.distance:
+        evidence.append(figures.as_likelihood_ratios(genuine, score, settings.cost))
+    if ranking.wants(*_AT_THRESHOLD) and threshold is not None:
+        evidence.append(figures.at_threshold(genuine, score, threshold))
+    evidence.append(figures.failures(failed))
+    sweep = partial(ranked.sweep, units.weight)
+    return Study(
+        task="verify",
+        unit_name="trial",
+        units=units,
+        evidence=evidence,
+        primary="eer",
+        truth=lambda: genuine,
+        wanted=wanted,
+        conventions=_conventions(settings),
+        notes=lambda found: list(_notes(found, sweep(), failures, settings)),
+        exhibits=sweep_exhibits(
+            sweep,
+            ("det", "far_frr", "scores", "roc", "slider"),
+            threshold=threshold,
+            positive="genuine",
+            negative="impostor",
+            independent=units.independent,
+            negated=settings.distance,
+            rates=("far", "frr"),
+        ),
+    )
+
+
+def _check_wanted(wanted: Collection[str], fars: Collection[str], settings: Settings) -> None:
+    known = [*_RANKING, *fars, *_OF_RATIOS, *_AT_THRESHOLD, "fta"]
+    for name in wanted:
+        if name not in known:
+            raise no_such_figure(name, known)
+        if name in _AT_THRESHOLD and settings.threshold is None:
+            raise InputError(f"{name} needs a threshold; give one with threshold= (--threshold)")
+        if name in _OF_RATIOS and settings.distance:
+            raise InputError(f"{name} needs log-likelihood ratios, and these scores are distances")
+
+
+def _conventions(settings: Settings) -> dict[str, object]:
+    accepted = "distance<=" if settings.distance else "score>="
+    return {
+        "eer": settings.eer_rule,
+        "accept": accepted + ("threshold" if settings.threshold is None else repr(settings.threshold)),
+        "dcf": f"prior {settings.prior:g}, miss {settings.cost_miss:g}, false alarm {settings.cost_false_alarm:g}",
+    }
+
+
+def _notes(found: Mapping[str, Figure], sweep: Sweep, failures: int, settings: Settings) -> Iterator[str]:
+    if failures:
+        yield (
+            f"{failures:,} of the trials failed to acquire (their score is nan). "
+            "They count in fta, and in no other figure."
+        )
+    if not all(map(len, sweep.halves)):
+        yield f"No {'impostor' if len(sweep.positives) else 'genuine'} trial has a score, so most figures are undefined."
+        return
+    if sweep.eer > 0.5:
+        cure = "leave out" if settings.distance else "if they are distances, give"
+        yield f"Impostors tend to match better than genuine trials. Check the labels, or {cure} --distance."
+    if short := [name for name, one in found.items() if name.startswith("tar_") and np.isnan(one.value)]:
+        yield f"{len(sweep.negatives):,} impostor trials are too few to measure {' or '.join(short)}."
+    lowest, highest = min(half[0] for half in sweep.halves), max(half[-1] for half in sweep.halves)
+    if (lowest >= 0 or highest <= 0 or max(-lowest, highest) <= 1) and any(
+        name in found for name in _OF_RATIOS
+    ):
+        yield (
+            f"The scores run from {lowest:.3g} to {highest:.3g}, unlike log-likelihood ratios, "
+            "so act_dcf and cllr say little here."
+        )
