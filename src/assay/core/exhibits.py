@@ -104,7 +104,7 @@ class Matrix:
 
 @dataclass(frozen=True)
 class Bars:
-    """Up to thirty named amounts, top to bottom. Several models' bars of one kind are set side by side."""
+    """Named amounts, top to bottom, of which the first 16 are drawn. Several models' are set side by side."""
 
     title: str
     axis: str

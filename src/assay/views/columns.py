@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 
 from assay.views import wording
-from assay.views.entries import Entry, Sheet
+from assay.views.entries import MORE_COLUMNS, Entry, Sheet
 
 Span = tuple[str, str]
 """Text and its tone."""
@@ -40,12 +40,15 @@ def table(sheet: Sheet) -> Iterator[Row]:
             break
     else:
         blocks = _blocks(sheet, _WIDEST_TEXT)
+    footnotes = list(sheet.footnotes)
+    if len(blocks) > 1 and not sheet.spills:
+        blocks, footnotes = blocks[:1], list(dict.fromkeys([*footnotes, MORE_COLUMNS]))
     for index, block in enumerate(blocks):
         if index:
             yield []
         for cells in zip(*block, strict=True):
             yield [span for cell in cells for span in [(" " * _GAP, ""), *cell]]
-    for footnote in sheet.footnotes:
+    for footnote in footnotes:
         yield from paragraph(f"  {footnote}", "faint", indent=2)
 
 

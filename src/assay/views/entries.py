@@ -11,7 +11,7 @@ from assay.views import wording
 Tone = Literal["", "strong", "good", "bad", "faint"]
 _TONES: dict[str, Tone] = {"better": "good", "worse": "bad", "inconclusive": "faint"}
 ABSENT = Figure(math.nan)
-_REASONS_SHOWN = 3
+MORE_COLUMNS = "The JSON has more columns."
 
 
 class Entry(NamedTuple):
@@ -32,7 +32,12 @@ class Sheet:
     header: Sequence[Entry]
     rows: Sequence[Sequence[Entry]]
     footnotes: Sequence[str] = ()
-    filterable: bool = False
+    spills: bool = True
+    """Columns that do not fit a terminal continue below, rather than being left out."""
+
+    @property
+    def with_intervals(self) -> set[int]:
+        return {column for row in self.rows for column, entry in enumerate(row) if entry.interval}
 
     def is_numeric(self, column: int) -> bool:
         return any(row[column].value is not None for row in self.rows)
@@ -52,10 +57,14 @@ def cell_entry(value: Cell) -> Entry:
 
 
 def figure_entry(figure: Figure, with_interval: bool = True, with_method: bool = False) -> Entry:
-    text = "" if figure is ABSENT else wording.number(figure.value) + "*" * figure.optimistic
+    text = "" if figure is ABSENT else wording.number(figure.value) + "*" * _starred(figure)
     span = wording.interval(figure) if with_interval else ""
     hint = wording.inert(figure.reason or (with_method and figure.method) or "")
     return Entry(text, span, figure.value, "faint" if math.isnan(figure.value) else "", hint)
+
+
+def _starred(figure: Figure) -> bool:
+    return figure.optimistic and not math.isnan(figure.value)
 
 
 def p_entry(p: float | None, hint: str = "") -> Entry:
@@ -68,7 +77,7 @@ def judged(difference: Difference) -> list[Entry]:
     return [
         Entry(text, span, difference.value, hint=difference.method or ""),
         p_entry(wording.deciding_p(difference), f"{raw} before any correction" if raw else ""),
-        Entry(difference.verdict, tone=_TONES[difference.verdict]),
+        Entry(wording.outcome(difference), tone=_TONES[difference.verdict]),
     ]
 
 
@@ -78,18 +87,18 @@ def methods(label: str, figures: Mapping[str, Figure | Difference]) -> list[str]
     return [f"{label}: {'; '.join(used)}."] if used else []
 
 
-def remarks(figures: Iterable[tuple[str, Figure | Difference]]) -> list[str]:
+def remarks(figures: Iterable[tuple[str, Figure | Difference]], most: int = 3) -> list[str]:
     """Why figures are missing or flattering, with those that share a reason on one line."""
     names_by_reason: dict[str, list[str]] = {}
     optimistic = False
     for name, figure in figures:
-        optimistic |= isinstance(figure, Figure) and figure.optimistic
+        optimistic |= isinstance(figure, Figure) and _starred(figure)
         if figure.reason:
             names_by_reason.setdefault(figure.reason, []).append(name)
     lines = []
-    for reason, names in list(names_by_reason.items())[:_REASONS_SHOWN]:
+    for reason, names in list(names_by_reason.items())[:most]:
         others = f" and {len(names) - 3:,} more" if len(names) > 3 else ""
-        lines.append(wording.inert(f"{', '.join(names[:3])}{others}: {reason}"))
-    if len(names_by_reason) > _REASONS_SHOWN:
-        lines.append(f"The JSON has {wording.count(len(names_by_reason) - _REASONS_SHOWN, 'more reason')}.")
+        lines.append(wording.inert(f"{', '.join(names[:3])}{others}: {reason}."))
+    if len(names_by_reason) > most:
+        lines.append(f"The JSON has {wording.count(len(names_by_reason) - most, 'more reason')}.")
     return lines + ["* Optimistic: its threshold was picked by looking at the truth."] * optimistic

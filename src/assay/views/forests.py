@@ -9,12 +9,11 @@ from matplotlib.axes import Axes
 
 from assay.core.result import Difference, Figure, Result
 from assay.views import wording
-from assay.views.charts import NAME_LENGTH, name_rows
+from assay.views.labels import ROWS, literal, name_rows
 from assay.views.meanings import is_bounded
 from assay.views.order import class_figure, worst_classes, worst_slices
-from assay.views.style import BLUE, GREEN, GREY, VERMILION, literal
+from assay.views.style import BLUE, GREEN, GREY, VERMILION
 
-ROWS = 25
 # Shape repeats what colour says.
 _MARKS = {"": (BLUE, "o"), "better": (GREEN, "^"), "worse": (VERMILION, "v"), "inconclusive": (GREY, "o")}
 
@@ -50,11 +49,16 @@ def draw_forest(ax: Axes, forest: Forest) -> None:
         else:
             place = ax.get_yaxis_transform()
             ax.text(0.02, row, wording.number(figure.value), transform=place, va="center", color=GREY)
-    name_rows(ax, list(forest.rows), NAME_LENGTH + 2)
-    ax.locator_params(axis="x", nbins=4)
+    name_rows(ax, list(forest.rows), 26)
+    ax.locator_params(axis="x", nbins=5)
     ax.ticklabel_format(axis="x", useOffset=False)
     ax.set_xlabel(literal(forest.axis, 50), loc="right")
     ax.grid(True)
+
+
+def _lines(result: Result, rows: Mapping[str, Figure | Difference]) -> str:
+    drawn = any(figure.low is not None for figure in rows.values())
+    return f"Lines are {wording.level(result)} intervals." if drawn else ""
 
 
 def _per_class(result: Result) -> Forest:
@@ -62,15 +66,16 @@ def _per_class(result: Result) -> Forest:
     rows = {label: result.per_class[label].get(name, Figure(math.nan)) for label in labels}
     noun = wording.class_noun(result)
     title = f"By {noun}" if len(rows) == len(result.per_class) else f"The worst {wording.count(ROWS, noun)}"
-    return Forest(title, name, rows, f"Worst first. Lines are {wording.level(result)} intervals.")
+    return Forest(title, name, rows, f"Worst first. {_lines(result, rows)}".strip())
 
 
 def _slices(result: Result) -> Forest:
     name, keys = result.primary, worst_slices(result)[:ROWS]
     rows = {key: result.slices[key].metrics.get(name, Figure(math.nan)) for key in keys}
     title = "By slice" if len(rows) == len(result.slices) else f"The worst {ROWS} slices"
-    caption = "The dotted line is the whole set. A triangle marks a slice that is worse than the rest."
     flags = {key: "worse" for key in keys if result.slices[key].worse}
+    marked = "A triangle marks a slice that is worse than the rest." if flags else ""
+    caption = f"{_lines(result, rows)} The dotted line is the whole set. {marked}".strip()
     return Forest(title, name, rows, caption, result.metrics[name].value, flags)
 
 
@@ -78,11 +83,11 @@ def _differences(result: Result) -> Forest:
     """Rates share an axis. A distance in millimetres beside them would flatten them all."""
     names = [result.primary] if result.primary in result.comparison else []
     if is_bounded(result.primary, result.task):
-        names += [name for name in result.comparison if is_bounded(name, result.task)]
+        tested = (name for name, each in result.comparison.items() if each.low is not None)
+        names += [name for name in tested if is_bounded(name, result.task)]
     rows = {name: result.comparison[name] for name in list(dict.fromkeys(names))[:ROWS]}
-    caption = (
-        f"Paired differences with {wording.level(result)} intervals. "
-        f"A triangle points up where {result.model} is better, and down where it is worse."
-    )
+    caption = f"{_lines(result, rows)} ▲ is better, ▼ is worse and ● is inconclusive.".strip()
     verdicts: dict[str, str] = {name: difference.verdict for name, difference in rows.items()}
-    return Forest("Differences", f"{result.model} minus {result.rivals[0].name}", rows, caption, 0, verdicts)
+    return Forest(
+        "Paired differences", f"{result.model} minus {result.rivals[0].name}", rows, caption, 0, verdicts
+    )

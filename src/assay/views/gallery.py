@@ -22,6 +22,7 @@ COLOURS = {
     Outcome.WRONG_CLASS: "#cc79a7",
     Outcome.IGNORED: "#6b7280",
 }
+_NO_MISTAKE = (Outcome.HIT, Outcome.IGNORED)
 _BOXES = 60
 _SIDE = 480
 
@@ -42,9 +43,9 @@ class Picture:
 
     @property
     def labels(self) -> list[tuple[float, float, Box]]:
-        """Where to write each label that covers no other. The rest show on hover."""
+        """Where to write each mistake's label that covers no other. The rest show on hover."""
         placed: list[tuple[float, float, float, Box]] = []
-        for box in reversed(self.boxes):
+        for box in (box for box in reversed(self.boxes) if box.outcome not in _NO_MISTAKE):
             width = 0.6 * self.letter * len(box.label)
             x = max(0, min(box.x, self.size[0] - width))
             y = max(self.letter, box.y - self.letter / 4)
@@ -132,7 +133,7 @@ def _stretched(values: Array) -> Image.Image:
 
 def _picture(case: Case, photograph: Image.Image | None) -> Picture:
     # Mistakes are kept first and drawn last.
-    boxes = sorted(case.boxes, key=lambda box: box.outcome in (Outcome.HIT, Outcome.IGNORED))[:_BOXES][::-1]
+    boxes = sorted(case.boxes, key=lambda box: box.outcome in _NO_MISTAKE)[:_BOXES][::-1]
     if case.size and min(case.size) > 0:
         size = case.size
     elif photograph:

@@ -18,7 +18,7 @@ from assay.core.exhibits import Exhibits, Gallery, Slider
 from assay.core.result import Result
 from assay.views import sheets, wording
 from assay.views.files import PathLike
-from assay.views.meanings import meaning
+from assay.views.meanings import meaning, title
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -66,6 +66,7 @@ def to_html(
         summary=sheets.summary_sheets(result),
         details=sheets.detail_sheets(result, sheets.FULL),
         command=command,
+        whose=f": {wording.clip(wording.inert(result.model), 24)}" if result.rivals else "",
         style=_asset("report.css"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -80,7 +81,8 @@ def notebook_table(result: Result) -> str:
 
 def _render(template: str, result: Result, **parts: Any) -> str:
     explain = cache(partial(meaning, task=result.task))
-    return _environment().get_template(template).render(result=result, meaning=explain, **parts)
+    titled = partial(title, task=result.task)
+    return _environment().get_template(template).render(result=result, meaning=explain, title=titled, **parts)
 
 
 @cache
@@ -118,7 +120,7 @@ def _draw(kind: str, result: Result, exhibits: Mapping[str, Exhibits]) -> Drawin
         warnings.filterwarnings("ignore", "Glyph .* missing")
         picture, ax = chart.render("svg", titled=False)
     svg = _STANDALONE.sub("", _OPENING.sub(r"<svg \1>", picture.decode()))
-    return Drawing(kind, chart.title, chart.own.caption, svg, ax)
+    return Drawing(kind, chart.title, chart.caption, svg, ax)
 
 
 def _stops(slider: Slider, drawings: list[Drawing]) -> dict[str, Any]:

@@ -47,4 +47,4 @@ def _table(sheet: Sheet) -> str:
     rule = ["---:" if sheet.is_numeric(index) else ":---" for index in range(len(sheet.header))]
     header, *rows = ([_entry(entry) for entry in row] for row in [sheet.header, *sheet.rows])
     table = "\n".join(f"| {' | '.join(cells)} |" for cells in [header, rule, *rows])
-    return "\n\n".join([table, *(f"<sub>{escape(footnote)}</sub>" for footnote in sheet.footnotes)])
+    return f"{table}\n\n<sub>{escape(' '.join(sheet.footnotes))}</sub>" if sheet.footnotes else table

@@ -32,6 +32,12 @@ def meaning(figure: str, task: str) -> str:
     return "\n".join([metric.title, metric.formula, *variants(figure, metric), scale(metric)])
 
 
+def title(figure: str, task: str) -> str:
+    """The metric's name in words, or nothing where that would only repeat the figure's."""
+    metric = describe(figure, task)
+    return "" if metric is None or metric.title.lower().replace(" ", "_") in figure else metric.title
+
+
 def variants(figure: str, metric: Metric) -> list[str]:
     """What the figure's name adds to its metric's."""
     return [

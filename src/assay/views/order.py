@@ -14,9 +14,9 @@ def figure_names(rows: Iterable[Mapping[str, Figure]]) -> list[str]:
 def class_figure(result: Result) -> str:
     """The per-class figure that is nearest to the primary one."""
     names = figure_names(result.per_class.values())
-    stem = result.primary.removeprefix("mean_").rpartition("_")[0]
-    wishes = (result.primary, result.primary.removeprefix("mean_"), stem, "f1", "iou", "ap")
-    return next((name for name in wishes if name in names), names[0])
+    parts = [name for name in names if f"_{name}_" in f"_{result.primary}_".replace("_miou_", "_iou_")]
+    usual = [name for name in ("f1", "iou", "ap") if name in names]
+    return max(parts, key=len, default=[*usual, *names][0])
 
 
 def worst_classes(result: Result) -> list[str]:

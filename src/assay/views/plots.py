@@ -16,7 +16,9 @@ from assay.core.result import Result
 from assay.views import charts
 from assay.views.files import PathLike, check_output, write_whole
 from assay.views.forests import Forest, draw_forest, forests
-from assay.views.style import house_style, literal
+from assay.views.labels import literal
+from assay.views.matrices import draw_matrix
+from assay.views.style import house_style
 
 # Without the date, the same result gives the same bytes.
 _METADATA: dict[str, dict[str, None]] = {
@@ -25,7 +27,7 @@ _METADATA: dict[str, dict[str, None]] = {
     "pdf": {"CreationDate": None},
 }
 _PAGE_ONLY = ("slider", "gallery")
-_WIDTH, _HEIGHT = 4.2, 3.6
+_INCHES = (4.2, 3.6)
 
 
 @dataclass(frozen=True)
@@ -46,10 +48,9 @@ class Chart:
         return f"{self.own.title}: {next(iter(self.models))}" if alone else self.own.title
 
     @property
-    def inches(self) -> tuple[float, float]:
-        own = self.own
-        rows = len(own.rows) if isinstance(own, Forest) else len(own.values) if isinstance(own, Bars) else 0
-        return _WIDTH, max(_HEIGHT, 0.9 + 0.17 * rows)
+    def caption(self) -> str:
+        by_row = isinstance(self.own, Matrix) and self.own.shade == "row_share"
+        return self.own.caption or ("Each cell is shaded by its share of its row." if by_row else "")
 
     def draw(self, ax: Axes) -> None:
         match self.own:
@@ -58,7 +59,7 @@ class Chart:
             case Histogram():
                 charts.draw_histogram(ax, self.models)
             case Matrix():
-                charts.draw_matrix(ax, self.models)
+                draw_matrix(ax, self.models)
             case Bars():
                 charts.draw_bars(ax, self.models)
             case Forest() as forest:
@@ -68,7 +69,7 @@ class Chart:
         """The picture, and its axes as they were laid out."""
         picture = io.BytesIO()
         with house_style():
-            figure = Figure(self.inches)
+            figure = Figure(_INCHES)
             ax = figure.add_subplot()
             self.draw(ax)
             if titled:
@@ -102,7 +103,7 @@ def plot(kind: str, result: Result, exhibits: Mapping[str, Exhibits], ax: Axes |
         if ax is None:
             from matplotlib import pyplot
 
-            ax = pyplot.figure(figsize=wanted.inches, layout="constrained").add_subplot()
+            ax = pyplot.figure(figsize=_INCHES, layout="constrained").add_subplot()
         wanted.draw(ax)
         ax.set_title(literal(wanted.title, 46))
     return ax

@@ -4,10 +4,11 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from assay.core.result import Figure, Result, Table
+from assay.core.result import Difference, Figure, Result, Table
 from assay.views import wording
 from assay.views.entries import (
     ABSENT,
+    MORE_COLUMNS,
     Entry,
     Sheet,
     cell_entry,
@@ -22,7 +23,6 @@ from assay.views.entries import (
 from assay.views.meanings import badness
 from assay.views.order import class_figure, figure_names, worst_classes, worst_slices
 
-
 _MOST_CELLS = 16_000
 
 
@@ -33,6 +33,8 @@ class Room:
     rows: int
     """A longer table is cut to `kept` rows."""
     kept: int
+    listed: int
+    """A task's own table is cut to this many rows, if it has more than `columns`."""
     columns: int
     every_interval: bool
 
@@ -41,8 +43,8 @@ class Room:
         return min(rows if rows <= self.rows else self.kept, _MOST_CELLS // max(columns, 1))
 
 
-BRIEF = Room(rows=24, kept=10, columns=12, every_interval=False)
-FULL = Room(rows=1500, kept=1500, columns=40, every_interval=True)
+BRIEF = Room(rows=24, kept=10, listed=5, columns=12, every_interval=False)
+FULL = Room(rows=1500, kept=1500, listed=1500, columns=48, every_interval=True)
 
 
 def summary_sheets(result: Result) -> list[Sheet]:
@@ -50,7 +52,7 @@ def summary_sheets(result: Result) -> list[Sheet]:
     figures = figure_sheet(result)
     if not result.comparison:
         return [figures]
-    differences, *ranking = comparison_sheets(result)
+    differences, ranking = _differences(result, result.comparison), _ranking(result)
     beside = {name: row[1:] for name, row in zip(result.comparison, differences.rows, strict=True)}
     header = differences.header[1:]
     blank = [Entry("")] * len(header)
@@ -80,12 +82,20 @@ def detail_sheets(result: Result, room: Room) -> list[Sheet]:
     """The classes, the slices and the task's own tables."""
     sheets = [_classes(result, room)] if result.per_class else []
     sheets += [_slices(result, room)] if result.slices else []
-    return sheets + [_table(table, room) for table in result.tables.values() if table.rows]
+    return sheets + [sheet for table in result.tables.values() if (sheet := _table(table, room))]
 
 
 def comparison_sheets(result: Result) -> list[Sheet]:
-    sheets = [_differences(result)] if result.comparison else []
-    return sheets + ([_ranking(result)] if len(result.rivals) > 1 else [])
+    """For a narrow view. Of many differences, only the first few and the decided ones get a row."""
+    if not result.comparison:
+        return []
+    leading = {result.primary, *list(result.comparison)[: BRIEF.listed]}
+    shown = {
+        name: each
+        for name, each in result.comparison.items()
+        if len(result.comparison) <= BRIEF.columns or name in leading or each.verdict != "inconclusive"
+    }
+    return [_differences(result, shown), *_ranking(result)]
 
 
 def _classes(result: Result, room: Room) -> Sheet:
@@ -97,9 +107,9 @@ def _classes(result: Result, room: Room) -> Sheet:
     shown = (
         (f"{name} of {label}", each) for label in labels for name, each in result.per_class[label].items()
     )
-    footnotes = remarks(shown) + _left_out(len(labels), len(result.per_class), noun, f"worst by {lead}")
+    footnotes = remarks(shown, most=1) + _left_out(len(labels), len(result.per_class), noun, "worst")
     header = [*words(noun), *map(name_entry, names)]
-    return Sheet(wording.plural(noun).capitalize(), header, rows, footnotes, filterable=True)
+    return Sheet(wording.plural(noun).capitalize(), header, rows, footnotes)
 
 
 def _slices(result: Result, room: Room) -> Sheet:
@@ -124,30 +134,40 @@ def _slices(result: Result, room: Room) -> Sheet:
             f"p tests whether {result.primary} is worse than in the rest, with Holm's correction."
         )
     footnotes += _left_out(len(keys), len(result.slices), "slice", "worst")
-    return _without_blank_columns(Sheet("Slices", header, rows, footnotes, filterable=True))
+    return _without_blank_columns(Sheet("Slices", header, rows, footnotes))
 
 
-def _table(table: Table, room: Room) -> Sheet:
+def _table(table: Table, room: Room) -> Sheet | None:
+    """A matrix is shown whole or not at all."""
     columns = table.columns[: room.columns]
-    rows = table.rows[: room.fits(len(table.rows), len(columns))]
-    footnotes = _left_out(len(rows), len(table.rows), "row", "first")
-    footnotes += _left_out(len(columns), len(table.columns), "column", "first")
-    entries = [[cell_entry(value) for value in row[: room.columns]] for row in rows]
-    return Sheet(wording.inert(table.title), words(*columns), entries, footnotes)
-
-
-def _differences(result: Result) -> Sheet:
-    rows = [[name_entry(name, result), *judged(each)] for name, each in result.comparison.items()]
-    footnotes = methods("Tests", result.comparison) + remarks(result.comparison.items())
-    if any(each.p_adjusted not in (None, each.p) for each in result.comparison.values()):
-        footnotes.append("p has Holm's correction for the number of tests.")
-    title = wording.inert(f"{result.model} minus {result.rivals[0].name}")
-    return _without_blank_columns(
-        Sheet(title, words("figure", "difference", "p", "verdict"), rows, footnotes)
+    is_matrix = len(table.rows) > 1 and all(
+        str(row[0]) == name for row, name in zip(table.rows, table.columns[1:], strict=False)
     )
+    if not table.rows or (is_matrix and len(table.columns) > room.columns):
+        return None
+    wanted = len(table.rows) if len(table.rows) <= room.columns else room.listed
+    rows = table.rows[: min(wanted, room.fits(len(table.rows), len(columns)))]
+    footnotes = _left_out(len(rows), len(table.rows), "row", "first")
+    footnotes += [MORE_COLUMNS] * (len(columns) < len(table.columns))
+    entries = [[cell_entry(value) for value in row[: room.columns]] for row in rows]
+    return Sheet(wording.inert(table.title), words(*columns), entries, footnotes, spills=is_matrix)
 
 
-def _ranking(result: Result) -> Sheet:
+def _differences(result: Result, shown: Mapping[str, Difference]) -> Sheet:
+    rows = [[name_entry(name, result), *judged(each)] for name, each in shown.items()]
+    footnotes = methods("Tests", shown)
+    if any(each.p_adjusted not in (None, each.p) for each in shown.values()):
+        footnotes.append("p has Holm's correction for the number of tests.")
+    if hidden := len(result.comparison) - len(shown):
+        footnotes.append(f"Not shown, and inconclusive: {wording.count(hidden, 'other figure')}.")
+    title = wording.inert(f"{result.model} minus {result.rivals[0].name}")
+    header = words("figure", "difference", "p", "verdict")
+    return _without_blank_columns(Sheet(title, header, rows, footnotes + remarks(shown.items())))
+
+
+def _ranking(result: Result) -> list[Sheet]:
+    if len(result.rivals) < 2:
+        return []
     name, rank = result.primary, badness(result.primary, result.task)
     own = [Entry(wording.inert(result.model), tone="strong"), figure_entry(result.metrics[name], False)]
     ranked = [(result.metrics[name], [*own, *words("", "", "")])]
@@ -157,7 +177,7 @@ def _ranking(result: Result) -> Sheet:
     ranked.sort(key=lambda pair: (math.isnan(pair[0].value), -rank(pair[0])))
     header = [*words("model"), name_entry(name), *words("difference", "p", "verdict")]
     note = wording.inert(f"Each difference and verdict is about {result.model} against that row's model.")
-    return Sheet("Models, best first", header, [row for _, row in ranked], [note])
+    return [Sheet("Models, best first", header, [row for _, row in ranked], [note])]
 
 
 def _figures(figures: Mapping[str, Figure], names: Sequence[str], room: Room) -> list[Entry]:
@@ -169,7 +189,7 @@ def _figures(figures: Mapping[str, Figure], names: Sequence[str], room: Room) ->
 def _left_out(shown: int, total: int, noun: str, which: str) -> list[str]:
     if shown == total:
         return []
-    return [f"Of {wording.count(total, noun)}, these are the {shown:,} {which}; the JSON has them all."]
+    return [f"These are the {which} {shown:,} of {wording.count(total, noun)}; the JSON has them all."]
 
 
 def _without_blank_columns(sheet: Sheet) -> Sheet:

@@ -8,12 +8,10 @@ from typing import Any
 import matplotlib
 from matplotlib import font_manager
 
-from assay.views import wording
-
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#8c8c8c")
 BLUE, VERMILION, GREEN = COLOURS[:3]
-INK, GREY, GRID = "#1c2430", "#697382", "#e7eaee"
+INK, GREY, PALE, GRID = "#1c2430", "#697382", "#b6bdc7", "#e7eaee"
 DASHES = ("solid", "dashed", "dotted", "dashdot")
 
 _CHINESE_FONTS = (
@@ -22,7 +20,7 @@ _CHINESE_FONTS = (
 )
 _SETTINGS: dict[Any, Any] = {
     "axes.axisbelow": True,
-    "axes.edgecolor": "#b6bdc7",
+    "axes.edgecolor": PALE,
     "axes.labelcolor": INK,
     "axes.spines.right": False,
     "axes.spines.top": False,
@@ -34,6 +32,9 @@ _SETTINGS: dict[Any, Any] = {
     "figure.constrained_layout.use": False,
     "font.size": 9,
     "grid.color": GRID,
+    "legend.columnspacing": 1.2,
+    "legend.handlelength": 1.8,
+    "legend.labelspacing": 0.3,
     "legend.edgecolor": "none",
     "legend.fontsize": 8.5,
     "legend.framealpha": 0.85,
@@ -46,9 +47,9 @@ _SETTINGS: dict[Any, Any] = {
     "text.color": INK,
     "text.parse_math": True,
     "text.usetex": False,
-    "xtick.color": "#b6bdc7",
+    "xtick.color": PALE,
     "xtick.labelcolor": INK,
-    "ytick.color": "#b6bdc7",
+    "ytick.color": PALE,
     "ytick.labelcolor": INK,
 }
 # Matplotlib's settings are global, so threads take turns.
@@ -65,8 +66,3 @@ def house_style() -> Iterator[None]:
         matplotlib.rc_context(_SETTINGS | {"font.family": ["DejaVu Sans", *chinese, "sans-serif"]}),
     ):
         yield
-
-
-def literal(text: str, length: int = 60) -> str:
-    """Text that Matplotlib will not read as mathematics."""
-    return wording.clip(wording.inert(text), length).replace("$", r"\$")

@@ -40,7 +40,17 @@ def number(value: float, sign: str = "") -> str:
 def interval(figure: Figure | Difference, sign: str = "") -> str:
     if figure.low is None or figure.high is None or math.isnan(figure.low):
         return ""
-    return f"[{number(figure.low, sign)}, {number(figure.high, sign)}]"
+
+    def end(value: float) -> str:
+        """Beside an ordinary value, a tiny end needs no exponent, unless its sign decides a verdict."""
+        tiny = abs(value) < 0.001 <= abs(figure.value) and not (sign and 0 < abs(value) < 0.0001)
+        return f"{value + 0.0:{sign}.4f}" if tiny else number(value, sign)
+
+    return f"[{end(figure.low)}, {end(figure.high)}]"
+
+
+def outcome(difference: Difference) -> str:
+    return "untested" if difference.p is None and difference.low is None else difference.verdict
 
 
 def p_value(p: float | None) -> str:
@@ -84,9 +94,9 @@ def heading(result: Result) -> str:
     return inert(f"{result.model}: {result.task}, {count(result.units, result.unit_name)}")
 
 
-def gate(outcome: Gate) -> str:
-    found = outcome.reason or f"found {number(outcome.value)}"
-    return inert(f"{outcome.expression} ({found})")
+def gate(checked: Gate) -> str:
+    found = checked.reason or f"found {number(checked.value)}"
+    return inert(f"{checked.expression} ({found})")
 
 
 def verdict(result: Result) -> str:
@@ -97,11 +107,11 @@ def verdict(result: Result) -> str:
 
 
 def claim(result: Result) -> str:
-    outcome, rival = result.comparison[result.primary].verdict, result.rivals[0]
+    found, rival = result.comparison[result.primary].verdict, result.rivals[0]
     other = rival.name + (f", the best of {len(result.rivals)} rivals," if len(result.rivals) > 1 else "")
-    if outcome == "inconclusive":
+    if found == "inconclusive":
         return inert(f"inconclusive, as the data cannot tell {result.model} from {other} on {result.primary}")
-    return inert(f"{result.model} is {outcome} than {other} on {result.primary}")
+    return inert(f"{result.model} is {found} than {other} on {result.primary}")
 
 
 def grounds(result: Result) -> str:
