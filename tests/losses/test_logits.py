@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from scipy.special import logsumexp
+from scipy.special import expit, logsumexp
 
-from assay.metrics.logits import log_sum_exp, softplus
+from assay.metrics.logits import log_sum_exp, sigmoid, softplus
 
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, 2e-7), (np.float64, 1e-14)])
@@ -27,3 +27,15 @@ def test_a_row_that_is_no_distribution_gives_nan(dtype, width):
 def test_softplus_is_exact_at_both_ends():
     x = np.array([-np.inf, -10_000, -40, 0, 3, 10_000, np.inf])
     np.testing.assert_allclose(softplus(x), np.logaddexp(0, x), rtol=1e-15)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_softplus_and_sigmoid_match_to_the_last_digits(dtype):
+    random = np.random.default_rng(0)
+    x = np.concatenate(
+        [random.normal(0, 3, 5001), random.uniform(-700, 700, 5000), [np.nan, np.inf, -np.inf]]
+    )
+    x = x.astype(dtype).reshape(-1, 2).T
+    with np.errstate(invalid="ignore"):
+        np.testing.assert_allclose(softplus(x), np.logaddexp(0, x.astype(np.float64)), rtol=2e-15)
+    np.testing.assert_allclose(sigmoid(x), expit(x.astype(np.float64)), rtol=2e-15)

@@ -4,7 +4,7 @@ import numpy as np
 
 from assay.core.arrays import Array, Floats
 from assay.core.threads import parallel, spans
-from assay.metrics.logits_kernel import log_sum_exp_rows
+from assay.metrics.logits_kernel import log_sum_exp_rows, squash
 
 _CELLS_PER_JOB = 1 << 20
 _CELLS_IN_CACHE = 1 << 10
@@ -30,6 +30,15 @@ def log_sum_exp(logits: Array) -> Floats:
 
 def softplus(x: Array) -> Floats:
     """ln(1 + exp x) in float64. The log of a sigmoid is `-softplus(-x)`."""
-    x = np.asarray(x, np.float64)
-    result: Floats = np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))
-    return result
+    return _squashed(x, soft=True)
+
+
+def sigmoid(x: Array) -> Floats:
+    return _squashed(x, soft=False)
+
+
+def _squashed(x: Array, *, soft: bool) -> Floats:
+    flat = np.ravel(x if x.dtype == np.float32 else x.astype(np.float64, copy=False))
+    out = np.empty(len(flat))
+    parallel(lambda span: squash(flat[span], out[span], soft), spans(len(flat)))
+    return out.reshape(x.shape)

@@ -1,11 +1,11 @@
-"""The log-sum-exp of rows, with an exponential that vectorises and rounds alike on every processor."""
+"""Log-sum-exp, softplus and sigmoid, with an exponential that vectorises and rounds alike on every processor."""
 
 # A C array is declared without a value, which the linter takes for an undefined name.
 # ruff: noqa: F821
 
 import cython
 from cython.cimports.assay.core.wide import wide_void
-from cython.cimports.libc.math import log
+from cython.cimports.libc.math import fabs, log
 from cython.cimports.libc.string import memcpy
 
 real = cython.fused_type(cython.float, cython.double)
@@ -150,3 +150,55 @@ def log_sum_exp_rows(
                 logits.shape[1],
             )
             start += scratch.shape[0]
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _log1p(x: cython.double) -> cython.double:
+    """ln(1 + x) for x in [0, 1], as the series of 2 atanh(z), where z = x / (2 + x) is at most 1/3."""
+    z: cython.double = x / (2.0 + x)
+    w: cython.double = z * z
+    square: cython.double = w * w
+    odd: cython.double = 1.0 / 27.0 + square * (1.0 / 31.0)
+    even: cython.double = 1.0 / 29.0 + square * (1.0 / 33.0)
+    odd = 1.0 / 15.0 + square * (1.0 / 19.0 + square * (1.0 / 23.0 + square * odd))
+    even = 1.0 / 17.0 + square * (1.0 / 21.0 + square * (1.0 / 25.0 + square * even))
+    odd = 1.0 / 3.0 + square * (1.0 / 7.0 + square * (1.0 / 11.0 + square * odd))
+    even = 1.0 / 5.0 + square * (1.0 / 9.0 + square * (1.0 / 13.0 + square * even))
+    return 2.0 * (z + z * w * (odd + w * even))
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _squash(
+    x: cython.pointer[cython.const[real]], out: cython.p_double, size: cython.Py_ssize_t, soft: cython.bint
+) -> wide_void:
+    at: cython.Py_ssize_t
+    for at in range(size):
+        out[at] = -708.0 if fabs(x[at]) > 708.0 else -fabs(x[at])
+    for at in range(size):
+        out[at] = _exp64(out[at])
+    for at in range(size):
+        out[at] = 0.0 if out[at] < 1e-307 else out[at]
+    if soft:
+        for at in range(size):
+            out[at] = _log1p(out[at])
+        for at in range(size):
+            out[at] += x[at] if x[at] > 0 else 0.0
+    else:
+        for at in range(size):
+            out[at] = (1.0 if x[at] > 0 else out[at]) / (1.0 + out[at])
+
+
+def squash(x: cython.const[real][::1], out: cython.double[::1], soft: cython.bint) -> None:
+    """Softplus if `soft`, else the sigmoid."""
+    start: cython.Py_ssize_t = 0
+    with cython.nogil:
+        while start < x.shape[0]:
+            _squash[real](
+                cython.address(x[start]), cython.address(out[start]), min(512, x.shape[0] - start), soft
+            )
+            start += 512

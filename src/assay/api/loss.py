@@ -1,0 +1,105 @@
+"""Losses with intervals, slices, comparisons and the worst rows: the job and the accumulator."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Unpack
+
+from assay.api.accumulator import Accumulator, Columns, gathered
+from assay.api.report import Report, settled
+from assay.core.arrays import ArrayLike
+from assay.core.errors import InputError, a_few
+from assay.core.units import UnitColumns, Units
+from assay.stats.evidence import Study
+from assay.stats.options import Options
+from assay.tasks.losses.registry import LOSSES
+from assay.tasks.losses.settings import LossSettings
+from assay.tasks.losses.study import reduce_batch, study
+from assay.tasks.losses.terms import one_prediction
+
+WORST_ROWS = 10
+_SHORT_NAMES = {
+    **{"ce": "cross_entropy", "bce": "binary_cross_entropy", "kl": "kl_divergence", "js": "jensen_shannon"},
+    **{"dice": "soft_dice", "l1": "mae", "l2": "mse"},
+    **{kind: f"{kind}_loss" for kind in ("iou", "giou", "diou", "ciou")},
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Job(LossSettings):
+    loss: tuple[str, ...]
+    worst: int
+
+
+def loss_names(loss: str | Sequence[str]) -> tuple[str, ...]:
+    typed = [name.strip() for part in ([loss] if isinstance(loss, str) else loss) for name in part.split(",")]
+    plain = [name.lower().replace("-", "_") for name in typed if name]
+    names = tuple(dict.fromkeys(_SHORT_NAMES.get(name, name) for name in plain))
+    if unknown := [name for name in names or [""] if name not in LOSSES]:
+        raise InputError(f"there is no loss {unknown[0]!r}; choose from {a_few(LOSSES, len(LOSSES))}")
+    return names
+
+
+class Loss(Accumulator[Columns]):
+    """Adds up losses a batch at a time. A unit is an entry of the first axis: a row, a sequence or an image.
+
+    `loss` names one loss or several, and `settings` are the fields of `LossSettings`. The report lists the
+    `worst` rows.
+    """
+
+    def __init__(self, loss: str | Sequence[str], *, worst: int = WORST_ROWS, **settings: Any) -> None:
+        if worst < 0:
+            raise InputError(f"worst is {worst}; give a number of rows, 0 or more")
+        super().__init__(_Job(loss=loss_names(loss), worst=worst, **settings))
+
+    def update(
+        self,
+        truth: ArrayLike,
+        pred: ArrayLike = None,
+        *,
+        logits: ArrayLike = None,
+        probabilities: ArrayLike = None,
+        **columns: Unpack[UnitColumns],
+    ) -> None:
+        given, names = one_prediction(truth, pred, logits, probabilities), self.settings.loss
+        batch = reduce_batch(truth, given, names, self.settings)
+        self._keep(batch, Units.of(len(batch[names[0]]), **columns))
+
+    def _study(self, batches: Sequence[Columns], units: Units, options: Options) -> Study:
+        if any(batch.keys() != batches[0].keys() for batch in batches):
+            raise InputError("some batches have one truth for each row and others several; make them alike")
+        job = self.settings
+        return study(
+            *gathered(batches, units), job.loss, job, lead=options.primary or job.loss[0], worst=job.worst
+        )
+
+
+def loss(
+    truth: ArrayLike,
+    pred: ArrayLike = None,
+    *,
+    loss: str | Sequence[str],
+    logits: ArrayLike = None,
+    probabilities: ArrayLike = None,
+    metrics: str | Sequence[str] | None = None,
+    against: ArrayLike | Mapping[str, ArrayLike] = None,
+    **options: Any,
+) -> Report:
+    """Mean losses with intervals, and the worst rows. `options` are those of `Loss`, `update` and `report`.
+
+    `against` is another model's predictions, of the same kind, or several by name.
+    """
+    settings = {field.name: options.pop(field.name) for field in fields(_Job) if field.name in options}
+    columns = {name: options.pop(name) for name in UnitColumns.__annotations__ if name in options}
+    settled(options)  # type: ignore[arg-type]
+    names = loss_names(metrics or loss)
+    if missing := set(names) - set(loss_names(loss)):
+        raise InputError(f"metrics has {min(missing)}, which is not in loss; add it there")
+    kind, values = one_prediction(truth, pred, logits, probabilities)
+
+    def scored(predictions: ArrayLike) -> Loss:
+        meter = Loss(names, **settings)
+        meter.update(truth, **{kind: predictions}, **columns)
+        return meter
+
+    rivals = against if isinstance(against, Mapping) else {} if against is None else {"other": against}
+    return scored(values).report(against={name: scored(rival) for name, rival in rivals.items()}, **options)

@@ -1,0 +1,154 @@
+"""The losses. Lower is better for all. `log_loss` is declared with classification."""
+
+import math
+from functools import partial
+
+from assay.metrics.metric import NON_NEGATIVE, UNIT, Metric
+
+_loss = partial(Metric, better="lower", range=NON_NEGATIVE)
+_EMPTY = "A mask that is empty in both the truth and the prediction is left out, unless `smooth` is given."
+
+METRICS = (
+    _loss(
+        name="cross_entropy",
+        title="Cross-entropy",
+        formula="The mean of -ln p, where p is the probability given to the true class, in nats.",
+        synonyms=("CE", "negative log likelihood", "NLL", "softmax loss", "交叉熵"),
+        pitfalls=(
+            "With class weights, the mean divides by the summed weights, not by the rows.",
+            "Label smoothing raises it, so it compares only with a loss smoothed alike.",
+        ),
+    ),
+    _loss(
+        name="binary_cross_entropy",
+        title="Binary cross-entropy",
+        formula="The mean of -(y ln p + (1 - y) ln(1 - p)).",
+        synonyms=("BCE", "sigmoid cross-entropy", "二元交叉熵"),
+        pitfalls=(
+            "From probabilities, a sure mistake costs 36.04; PyTorch charges 100. Logits need no cap.",
+        ),
+    ),
+    _loss(
+        name="perplexity",
+        title="Perplexity",
+        formula="exp of the mean cross-entropy over all tokens.",
+        range=(1.0, math.inf),
+        synonyms=("PPL", "困惑度"),
+        pitfalls=("It is not the mean of each sequence's perplexity.", "It depends on the tokeniser."),
+    ),
+    _loss(
+        name="focal",
+        title="Focal loss",
+        formula="The mean of -a (1 - p)^gamma ln p, where p is the probability given to the truth. For one "
+        "score a truth, a is alpha for positives and 1 - alpha for negatives.",
+        synonyms=("sigmoid focal loss", "焦点损失"),
+        pitfalls=("It is lowest for underconfident scores, so it does not measure calibration.",),
+    ),
+    _loss(
+        name="hinge",
+        title="Hinge loss",
+        formula="The mean of max(0, 1 - margin). The margin is the score signed by the truth, or the true "
+        "class's lead over its best rival.",
+        synonyms=("SVM loss", "合页损失"),
+        pitfalls=("PyTorch's multi_margin_loss adds up all rivals and divides by the number of classes.",),
+    ),
+    _loss(
+        name="kl_divergence",
+        title="Kullback-Leibler divergence",
+        formula="The mean over rows of Σ t ln(t / p), for the true distribution t and the predicted p, in nats.",
+        synonyms=("KL", "relative entropy", "KL散度", "相对熵"),
+        pitfalls=("It is infinite if p is 0 where t is not.", "It is PyTorch's batchmean, not its mean."),
+    ),
+    _loss(
+        name="jensen_shannon",
+        title="Jensen-Shannon divergence",
+        formula="The mean KL divergence of the true and the predicted distribution from their average, in nats.",
+        range=(0.0, math.log(2)),
+        synonyms=("JS", "JSD", "JS散度"),
+        pitfalls=("SciPy's jensenshannon is its square root.",),
+    ),
+    _loss(
+        name="mse",
+        title="Mean squared error",
+        formula="The mean of (truth - prediction)².",
+        synonyms=("L2 loss", "均方误差"),
+        pitfalls=("A few outliers can make up most of it; look at the worst rows.",),
+    ),
+    _loss(
+        name="rmse",
+        title="Root mean squared error",
+        formula="The square root of the mean squared error, in the truth's units.",
+        synonyms=("均方根误差",),
+        pitfalls=(
+            "With several outputs it is the root of their pooled mean; scikit-learn averages the roots.",
+        ),
+    ),
+    _loss(
+        name="mae",
+        title="Mean absolute error",
+        formula="The mean of |truth - prediction|.",
+        synonyms=("L1 loss", "平均绝对误差"),
+    ),
+    _loss(
+        name="huber",
+        title="Huber loss",
+        formula="The mean of e² / 2 for an error e up to delta, and of delta (|e| - delta / 2) beyond.",
+        synonyms=("smooth L1", "Huber损失"),
+        pitfalls=("Smooth L1 is this divided by delta.",),
+    ),
+    _loss(
+        name="pinball",
+        title="Pinball loss",
+        formula="The mean of q e where the error e = truth - prediction is positive, and of (q - 1) e elsewhere, "
+        "for the quantile q.",
+        synonyms=("quantile loss", "分位数损失"),
+        pitfalls=("At the median it is half the mean absolute error.",),
+    ),
+    _loss(
+        name="soft_dice",
+        title="Soft Dice loss",
+        formula="1 - (2 Σ t p + smooth) / (Σ t + Σ p + smooth) for each mask and class, averaged.",
+        range=UNIT,
+        synonyms=("Dice loss", "Dice损失"),
+        pitfalls=(_EMPTY,),
+    ),
+    _loss(
+        name="tversky",
+        title="Tversky loss",
+        formula="1 - (TP + smooth) / (TP + fp_weight FP + fn_weight FN + smooth) from soft counts, for each "
+        "mask and class, averaged.",
+        range=UNIT,
+        synonyms=("Tversky损失",),
+        pitfalls=(_EMPTY,),
+    ),
+    _loss(
+        name="iou_loss",
+        title="IoU loss",
+        formula="The mean of 1 - IoU over pairs of boxes.",
+        range=UNIT,
+        synonyms=("IoU损失",),
+        pitfalls=("It is 1 for all boxes that do not touch, however far apart.",),
+    ),
+    _loss(
+        name="giou_loss",
+        title="Generalised IoU loss",
+        formula="1 - IoU, plus the share of the smallest enclosing box that neither box covers.",
+        range=(0.0, 2.0),
+        synonyms=("GIoU",),
+    ),
+    _loss(
+        name="diou_loss",
+        title="Distance IoU loss",
+        formula="1 - IoU, plus the squared distance between the centres over the enclosing box's squared diagonal.",
+        range=(0.0, 2.0),
+        synonyms=("DIoU",),
+    ),
+    _loss(
+        name="ciou_loss",
+        title="Complete IoU loss",
+        formula="The DIoU loss plus v² / (1 - IoU + v), where v is 4 / π² times the squared difference of the "
+        "boxes' arctan(width / height).",
+        range=(0.0, 2.5),
+        synonyms=("CIoU",),
+    ),
+)

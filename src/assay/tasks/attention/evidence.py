@@ -1,0 +1,83 @@
+"""From the sums of each sequence and head to figures, for each head and for all of them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from assay.core.arrays import Floats, Integers
+from assay.metrics.catalogue import attention as catalogue
+from assay.metrics.counts import ratio
+from assay.stats.additive import Additive, Totals
+from assay.stats.evidence import Clusters, Reading, Resampler
+from assay.stats.sums import Rows
+from assay.tasks.attention.model import Heads
+
+_NO_QUERY = "no query sees a key"
+# Each mean: its metric, the sum and the count that it comes from, and why it may be undefined.
+_MEANS = {
+    "entropy": (catalogue.ENTROPY, "entropy", "queries", _NO_QUERY),
+    "normalized_entropy": (
+        catalogue.NORMALIZED_ENTROPY,
+        "normalized_entropy",
+        "choosing",
+        "no query sees two keys",
+    ),
+    "sink_mass": (catalogue.SINK_MASS, "sink_mass", "seeing_sink", "no query sees the first token"),
+    "distance": (catalogue.DISTANCE, "distance", "queries", _NO_QUERY),
+    **{f"rank_{name}": (catalogue.RANK, f"rank_{name}", "sequences", _NO_QUERY) for name in "qkv"},
+    "approx_relative_l1": (catalogue.RELATIVE_L1, "l1_error", "l1", "the exact output is 0"),
+    "approx_kl": (catalogue.KL, "kl", "queries", _NO_QUERY),
+    "approx_reverse_kl": (catalogue.REVERSE_KL, "reverse_kl", "queries", _NO_QUERY),
+    "approx_kept_mass": (catalogue.KEPT_MASS, "kept_mass", "queries", _NO_QUERY),
+}
+
+
+def _readings(totals: Totals, heads: Sequence[str] | None) -> Iterator[Reading]:
+    for name, (metric, total, count, reason) in _MEANS.items():
+        if total in totals:
+            value = np.where(
+                totals.get(f"infinite_{total}", 0) > 0, np.inf, ratio(totals[total], totals[count])
+            )
+            yield Reading(name, metric, value, classes=heads, support=totals[count], reason=reason)
+    if "product" in totals:
+        lengths = np.sqrt(totals["square"] * np.maximum(totals["rough_square"], np.finfo(np.float32).tiny))
+        cosine = np.clip(ratio(totals["product"], lengths), -1, 1)
+        yield Reading(
+            catalogue.COSINE.name, catalogue.COSINE, cosine, classes=heads, reason="the exact output is 0"
+        )
+
+
+def _formula(heads: Sequence[str], totals: Totals) -> list[Reading]:
+    pooled = {name: total.sum(axis=-1) for name, total in totals.items()}
+    return [*_readings(pooled, None), *_readings(totals, heads)]
+
+
+def means(heads: Heads) -> Additive:
+    columns = {name: column for name, column in heads.columns.items() if name not in ("max_logit", "tokens")}
+    live = columns["sequences"] = columns["queries"] > 0
+    sums = {
+        name: Rows(column * live if name.startswith("rank") else column) for name, column in columns.items()
+    }
+    return Additive(sums, partial(_formula, heads.names))
+
+
+@dataclass(frozen=True)
+class Maxima:
+    """The one figure that does not add up. It has no interval."""
+
+    logits: Floats
+    heads: Sequence[str]
+
+    def take(self, units: Integers) -> "Maxima":
+        return replace(self, logits=self.logits[units])
+
+    def read(self, weight: Floats | None) -> Sequence[Reading]:
+        largest = (self.logits if weight is None else self.logits[weight > 0]).max(axis=0, initial=-np.inf)
+        largest[np.isinf(largest)] = np.nan
+        reading = partial(Reading, "max_logit", catalogue.MAX_LOGIT, reason=_NO_QUERY)
+        return [reading(np.fmax.reduce(largest)), reading(largest, classes=self.heads)]
+
+    def resampler(self, clusters: Clusters) -> Resampler:
+        raise TypeError("a maximum is never resampled")

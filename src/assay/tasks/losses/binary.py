@@ -1,0 +1,116 @@
+"""Losses of one score for each truth: binary cross-entropy, focal, hinge, soft Dice and Tversky."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from assay.core.arrays import Array, ArrayLike, Floats
+from assay.core.errors import InputError
+from assay.metrics import losses
+from assay.metrics.logits import sigmoid
+from assay.metrics.probabilities import binary_log_loss, binary_log_loss_of_logits
+from assay.tasks.losses import targets
+from assay.tasks.losses.classes import log_probabilities
+from assay.tasks.losses.settings import LossSettings
+from assay.tasks.losses.terms import Part, Prediction, Terms, same_shape
+
+
+def _elementwise(
+    truth: ArrayLike, given: Prediction, settings: LossSettings, formula: Callable[[Array, Array], Part]
+) -> Terms:
+    actual, kept = targets.as_binary(truth, given, settings)
+    actual, scores = same_shape(actual, targets.as_scores(given), given.kind)
+
+    def part(span: slice) -> Part:
+        loss, share = formula(actual[span], scores[span])
+        if kept is None:
+            return Part(loss, share)
+        counts = kept[span].reshape(loss.shape)
+        return Part(np.where(counts, loss, 0), counts if share is None else share * counts)
+
+    return Terms(len(scores), scores.size, part, {given.kind: scores}, may_be_infinite=True)
+
+
+def _weighted_log_loss(actual: Array, scores: Array, logits: bool, settings: LossSettings) -> Part:
+    log_loss = binary_log_loss_of_logits if logits else binary_log_loss
+    target = (
+        actual * (1 - settings.label_smoothing) + settings.label_smoothing / 2
+        if settings.label_smoothing
+        else actual
+    )
+    if settings.class_weight is None and settings.pos_weight == 1:
+        return Part(log_loss(target, scores))
+    negative, positive = targets.class_weights(settings, 2)
+    ones, zeros = positive * settings.pos_weight * target, negative * (1.0 - target)
+    # Weighing the two sides is the same as scaling the loss at a shifted target.
+    scale = ones + zeros
+    shifted = target if target.dtype == np.bool_ else ones / np.where(scale > 0, scale, 1)
+    return Part(scale * log_loss(shifted, scores), negative + (positive - negative) * actual)
+
+
+def cross_entropy(truth: ArrayLike, given: Prediction, settings: LossSettings) -> Terms:
+    logits = given.says_logits("binary_cross_entropy")
+    return _elementwise(truth, given, settings, lambda y, x: _weighted_log_loss(y, x, logits, settings))
+
+
+def focal(truth: ArrayLike, given: Prediction, settings: LossSettings) -> Terms:
+    logits, alpha = given.says_logits("focal"), settings.alpha
+
+    def formula(actual: Array, scores: Array) -> Part:
+        loss, share = _weighted_log_loss(actual, scores, logits, settings)
+        probability = sigmoid(scores) if logits else scores.clip(0, 1, dtype=np.float64)
+        loss *= (probability + actual * (1 - 2 * probability)) ** settings.gamma
+        return Part(loss if alpha is None else loss * (1 - alpha + actual * (2 * alpha - 1)), share)
+
+    return _elementwise(truth, given, settings, formula)
+
+
+def hinge(truth: ArrayLike, given: Prediction, settings: LossSettings) -> Terms:
+    def formula(actual: Array, scores: Array) -> Part:
+        if actual.dtype != np.bool_:
+            raise InputError("hinge needs classes as its truth, not fractions")
+        return Part(losses.hinge(scores * (actual.view(np.int8) * 2 - 1)))
+
+    return _elementwise(truth, given, settings, formula)
+
+
+def tversky(truth: ArrayLike, given: Prediction, settings: LossSettings) -> Terms:
+    """One loss for each mask along the first axis, or for each of its classes."""
+    logits, scores = given.says_logits("an overlap loss"), targets.as_scores(given)
+    exclusive = targets.has_classes(truth, given)
+    if exclusive:
+        scores = targets.classes_last(scores, given.kind, settings)
+        actual, counted = targets.as_codes(truth, given, scores.shape, settings)
+        kept = None if counted.all() else counted[..., None]
+    else:
+        actual, kept = targets.as_binary(truth, given, settings)
+        actual, scores = same_shape(actual, scores, given.kind)
+        arrays = [actual, scores] + ([] if kept is None else [kept.reshape(actual.shape)])
+        actual, scores, kept = [*(_by_class(array, given.kind, settings) for array in arrays), None][:3]
+
+    def part(span: slice) -> Part:
+        soft, true = scores[span], actual[span]
+        if logits:
+            soft = np.exp(log_probabilities(soft, True)) if exclusive else sigmoid(soft)
+        if exclusive:
+            true = true[..., None] == np.arange(soft.shape[-1])
+        if kept is not None:
+            soft, true = np.where(kept[span], soft, 0), true * kept[span]
+        hits, marked, total = (_pixel_sums(array) for array in (soft * true, soft, true))
+        loss = losses.tversky(hits, marked, total, settings.fp_weight, settings.fn_weight, settings.smooth)
+        defined = ~np.isnan(loss) | np.isnan(marked)
+        means = np.where(defined, loss, 0).sum(axis=1) / np.maximum(defined.sum(axis=1), 1)
+        return Part(means, defined.any(axis=1))
+
+    return Terms(len(scores), scores.size, part, {given.kind: scores})
+
+
+def _by_class(array: Array, name: str, settings: LossSettings) -> Array:
+    if settings.class_axis is None:
+        return np.atleast_2d(array)[..., None]
+    return np.asarray(targets.classes_last(array, name, settings))
+
+
+def _pixel_sums(array: Array) -> Floats:
+    sums: Floats = array.sum(axis=tuple(range(1, array.ndim - 1)), dtype=np.float64)
+    return sums

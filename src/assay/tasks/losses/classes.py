@@ -1,0 +1,147 @@
+"""Losses of a score for each class: cross-entropy, focal, hinge and the divergences."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from assay.core.arrays import Array, ArrayLike, Flags, Floats, as_array
+from assay.metrics import losses
+from assay.metrics.logits import log_sum_exp
+from assay.metrics.probabilities import log_loss, log_loss_of_logits, surprise
+from assay.tasks.losses import targets
+from assay.tasks.losses.settings import LossSettings
+from assay.tasks.losses.terms import Part, Prediction, Terms
+
+_CELLS_ON_DEVICE = 1 << 25
+_LIGHT = 8
+"""A logit is this much less work than a cell of an elementwise loss, and leaves no temporary."""
+
+
+def _flat(scores: Array) -> Array:
+    return scores.reshape(-1, scores.shape[-1])
+
+
+def log_probabilities(scores: Array, logits: bool) -> Floats:
+    scores = scores.astype(np.float64, copy=False)
+    logs: Floats = (
+        scores - log_sum_exp(_flat(scores)).reshape(*scores.shape[:-1], 1)
+        if logits
+        else np.log(scores.clip(0))
+    )
+    return logs
+
+
+def _surprises(scores: Array, logits: bool) -> Floats:
+    return -log_probabilities(scores, True) if logits else surprise(scores)
+
+
+def _stays_on_device(values: ArrayLike) -> bool:
+    """Whether bringing a tensor to NumPy would mean moving or widening the whole of it."""
+    return hasattr(values, "is_cpu") and (not values.is_cpu or values.element_size() < 4)
+
+
+def _on_device(codes: Array, logits: ArrayLike, weights: Array | None) -> tuple[Floats, Floats]:
+    """The surprise at the truth, and the weighted sum of the surprises at all classes."""
+    import torch
+
+    pieces = []
+    for block, columns in zip(
+        logits.detach().split(step := max(1, _CELLS_ON_DEVICE * len(logits) // max(1, logits.numel()))),
+        torch.as_tensor(codes, device=logits.device).split(step),
+        strict=True,
+    ):
+        logs = block.log_softmax(-1, dtype=torch.promote_types(block.dtype, torch.float32))
+        picked = logs.gather(-1, columns[..., None])[..., 0]
+        pieces.append(
+            torch.stack([picked, picked if weights is None else (logs * logs.new_tensor(weights)).sum(-1)])
+        )
+    at_truth, at_all = -as_array(torch.cat(pieces, 1), "logits").astype(np.float64)
+    return at_truth, at_all
+
+
+def _kept(loss: Floats, share: Array, kept: Flags) -> Part:
+    return Part(np.where(kept, loss, 0), share * kept)
+
+
+def cross_entropy(truth: ArrayLike, given: Prediction, settings: LossSettings, gamma: float = 0) -> Terms:
+    """With `gamma`, the focal loss."""
+    logits, smoothing = given.says_logits("cross_entropy"), settings.label_smoothing
+    if not targets.has_classes(truth, given):
+        return _soft_cross_entropy(truth, given, settings)
+    remote = logits and _stays_on_device(given.values)
+    scores = targets.classes_last(given.values if remote else targets.as_scores(given), given.kind, settings)
+    codes, kept = targets.as_codes(truth, given, tuple(scores.shape), settings)
+    weights = targets.class_weights(settings, scores.shape[-1])
+    if not logits:
+        targets.check_sums(scores, given.kind, kept)
+    reduced = _on_device(codes, scores, weights if smoothing else None) if remote else None
+
+    def part(span: slice) -> Part:
+        own = codes[span]
+        if reduced:
+            loss = reduced[0][span]
+        else:
+            loss = (log_loss_of_logits if logits else log_loss)(own.ravel(), _flat(scores[span])).reshape(
+                own.shape
+            )
+        loss = loss * weights[own] * ((-np.expm1(-loss.clip(0))) ** gamma if gamma else 1)
+        if smoothing:
+            spread = (
+                reduced[1][span] if reduced else losses.expectation(weights, _surprises(scores[span], logits))
+            )
+            loss = (1 - smoothing) * loss + smoothing / len(weights) * spread
+        return _kept(loss, weights[own], kept[span])
+
+    cells = codes.size * (1 if remote else len(weights)) // (1 if smoothing else _LIGHT)
+    return Terms(len(codes), cells, part, {given.kind: scores}, may_be_infinite=True)
+
+
+def _distributions(
+    truth: ArrayLike, given: Prediction, settings: LossSettings, formula: Callable[[Floats, Array], Floats]
+) -> Terms:
+    scores = targets.classes_last(targets.as_scores(given), given.kind, settings)
+    actual = targets.as_distributions(truth, scores.shape, settings)
+    if given.kind == "probabilities":
+        targets.check_sums(scores, given.kind)
+
+    def part(span: slice) -> Part:
+        return Part(formula(actual[span].clip(0, 1, dtype=np.float64), scores[span]))
+
+    return Terms(len(scores), scores.size, part, {given.kind: scores}, may_be_infinite=True)
+
+
+def _soft_cross_entropy(truth: ArrayLike, given: Prediction, settings: LossSettings) -> Terms:
+    def formula(actual: Floats, scores: Array) -> Floats:
+        classes, smoothing = scores.shape[-1], settings.label_smoothing
+        target = (actual * (1 - smoothing) + smoothing / classes) * targets.class_weights(settings, classes)
+        return losses.expectation(target, _surprises(scores, given.kind == "logits"))
+
+    return _distributions(truth, given, settings, formula)
+
+
+def kl_divergence(truth: ArrayLike, given: Prediction, settings: LossSettings) -> Terms:
+    logits = given.says_logits("kl_divergence")
+    return _distributions(
+        truth, given, settings, lambda p, scores: losses.kl_divergence(p, log_probabilities(scores, logits))
+    )
+
+
+def jensen_shannon(truth: ArrayLike, given: Prediction, settings: LossSettings) -> Terms:
+    logits = given.says_logits("jensen_shannon")
+
+    def formula(actual: Floats, scores: Array) -> Floats:
+        other = np.exp(log_probabilities(scores, True)) if logits else scores.clip(0, 1, dtype=np.float64)
+        return losses.jensen_shannon(actual, other)
+
+    return _distributions(truth, given, settings, formula)
+
+
+def hinge(truth: ArrayLike, given: Prediction, settings: LossSettings) -> Terms:
+    scores = targets.classes_last(targets.as_scores(given), given.kind, settings)
+    codes, kept = targets.as_codes(truth, given, scores.shape, settings)
+
+    def part(span: slice) -> Part:
+        margin = losses.margin_over_best_rival(codes[span].ravel(), _flat(scores[span]))
+        return _kept(losses.hinge(margin).reshape(codes[span].shape), kept[span], kept[span])
+
+    return Terms(len(scores), scores.size, part, {given.kind: scores})

@@ -1,0 +1,134 @@
+"""The study of a model's losses: evidence, the worst rows and their histogram."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from assay.core.arrays import Array, ArrayLike, Floats, as_array
+from assay.core.exhibits import Axis, Histogram
+from assay.core.result import Table
+from assay.core.units import Units
+from assay.metrics.catalogue import describe
+from assay.metrics.counts import ratio
+from assay.stats.evidence import Study
+from assay.tasks.losses.evidence import MeanLoss
+from assay.tasks.losses.registry import LOSSES
+from assay.tasks.losses.settings import DEFAULTS, LossSettings
+from assay.tasks.losses.targets import by_label, shape_of
+from assay.tasks.losses.terms import Prediction
+
+_BINS = 50
+_FEW_ROWS = 0.01
+
+
+def reduce_batch(
+    truth: ArrayLike, given: Prediction, names: Sequence[str], settings: LossSettings
+) -> dict[str, Array]:
+    """Each unit's summed loss and share, and what the list of the worst rows shows of it."""
+    columns: dict[str, Array] = {}
+    by_builder: dict[object, Floats] = {}
+    for name in names:
+        builder = LOSSES[name].terms
+        if builder not in by_builder:
+            by_builder[builder] = builder(truth, given, settings).per_unit()
+        columns[name], columns[f"{name} share"] = by_builder[builder]
+    actual, shape = as_array(truth, "truth"), shape_of(given.values, given.kind)
+    if actual.size > len(actual):
+        return columns | {"checksum": _checksum(actual)}
+    columns["truth"] = actual.ravel().astype(str if actual.dtype.kind == "O" else actual.dtype)
+    if np.prod(shape) == shape[0]:
+        columns["predicted"] = as_array(given.values, given.kind).flatten()
+    elif len(shape) == 2:
+        scores = given.values if hasattr(given.values, "detach") else as_array(given.values, given.kind)
+        classes = np.array(by_label(actual, given, shape[1], settings)[1])
+        columns["predicted"] = classes[as_array(scores.argmax(1), given.kind)]
+    return columns
+
+
+def _checksum(truth: Array) -> Array:
+    flat = truth.reshape(len(truth), -1)
+    numbers = flat if flat.dtype.kind in "biuf" else np.strings.str_len(flat.astype(str))
+    sums: Array = np.einsum("ij,j->i", numbers, np.sqrt(np.arange(2, flat.shape[1] + 2)))
+    return sums.astype(np.float32)
+
+
+def study(
+    columns: Mapping[str, Array],
+    units: Units,
+    names: Sequence[str],
+    settings: LossSettings,
+    *,
+    lead: str,
+    worst: int,
+) -> Study:
+    metrics = {name: metric for name in names if (metric := describe(name, "loss"))}
+    evidence = {
+        name: MeanLoss(metrics[name], LOSSES[name].finish, columns[name], columns[f"{name} share"])
+        for name in names
+    }
+    shown = evidence.get(lead, evidence[names[0]])
+    used = {option: getattr(settings, option) for name in names for option in LOSSES[name].options}
+    return Study(
+        task="loss",
+        unit_name="row",
+        units=units,
+        evidence=list(evidence.values()),
+        primary=names[0],
+        truth=lambda: columns.get("truth", columns.get("checksum")),  # type: ignore[arg-type,return-value]
+        conventions={
+            option: _brief(value)
+            for option, value in used.items()
+            if value or value != getattr(DEFAULTS, option)
+        },
+        notes=lambda _: _notes(list(evidence.values()), shown, units),
+        tables={"worst": _worst_rows(shown, columns, units, worst)},
+        exhibits={"losses": partial(_histogram, shown, units.weight)} if shown.share.any() else {},
+    )
+
+
+def _brief(value: Any) -> object:
+    return f"{len(value):,} weights" if isinstance(value, tuple) and len(value) > 10 else value
+
+
+def _largest(values: Floats, count: int) -> Array:
+    """The rows of the largest values, earlier ones first among ties. NaN is never among them."""
+    values = np.where(np.isnan(values), -np.inf, values)
+    cut = np.partition(values, -min(count or 1, len(values)))[-min(count or 1, len(values))]
+    rows = np.flatnonzero((values >= cut) & (values > -np.inf))
+    return rows[np.argsort(-values[rows], kind="stable")[:count]]
+
+
+def _worst_rows(shown: MeanLoss, columns: Mapping[str, Array], units: Units, count: int) -> Table:
+    each = ratio(shown.loss, shown.share)
+    rows = _largest(each, count)
+    cells = {"row": rows} if units.ids is None else {"id": units.ids[rows].decoded()}
+    cells[shown.metric.name] = shown.finish(each[rows])
+    cells |= {name: columns[name][rows] for name in ("truth", "predicted") if name in columns}
+    listed = list(zip(*(column.tolist() for column in cells.values()), strict=True))
+    return Table(f"Worst rows by {shown.metric.name}", list(cells), listed)
+
+
+def _notes(evidence: Sequence[MeanLoss], shown: MeanLoss, units: Units) -> Iterator[str]:
+    for part in evidence:
+        if (infinite := np.isinf(part.loss)).any():
+            yield f"{part.metric.name} is infinite where the truth got a probability of 0: {units.name_ids(infinite)}."
+    if left_out := np.count_nonzero(shown.share == 0):
+        yield f"{shown.metric.name} leaves out {left_out:,} of {units.count:,} rows, which are ignored or empty."
+    loss = shown.loss if units.weight is None else np.nan_to_num(shown.loss, posinf=0) * units.weight
+    if (few := int(_FEW_ROWS * units.count)) and 0 < (total := loss.sum()) < np.inf:
+        share = np.partition(loss, -few)[-few:].sum() / total
+        if share > 0.5:
+            yield (
+                f"The worst {_FEW_ROWS:.0%} of rows carry {share:.0%} of the loss behind {shown.metric.name}. Check "
+                "their truth, and expect the interval to be too narrow."
+            )
+
+
+def _histogram(shown: MeanLoss, weight: Floats | None) -> Histogram:
+    each = shown.finish(ratio(shown.loss, shown.share))
+    finite = np.isfinite(each)
+    counts, edges = np.histogram(each[finite], _BINS, weights=None if weight is None else weight[finite])
+    caption = "A long tail to the right is where wrong labels are found."
+    return Histogram("Loss of each row", Axis(shown.metric.title), edges, {"rows": counts}, caption=caption)

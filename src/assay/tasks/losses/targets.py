@@ -1,0 +1,119 @@
+"""The truth and the predictions of the losses over classes, checked."""
+
+from itertools import compress
+
+import numpy as np
+
+from assay.core.arrays import Array, ArrayLike, Flags, as_array, as_floats, refuse_rows
+from assay.core.errors import InputError
+from assay.core.labels import Label, label_key, positive_flags
+from assay.metrics.probabilities import check_probabilities
+from assay.tasks.classification.classes import Coded, class_named, column_classes, column_names, declared
+from assay.tasks.losses.settings import LossSettings
+from assay.tasks.losses.terms import Prediction
+
+SUM_SLACK = 0.02
+"""How far from 1 the probabilities of a row may add up, after rounding for a file or to half precision."""
+
+
+def shape_of(values: ArrayLike, name: str) -> tuple[int, ...]:
+    return tuple(values.shape if hasattr(values, "shape") else as_array(values, name).shape)
+
+
+def has_classes(truth: ArrayLike, given: Prediction) -> bool:
+    """Whether the prediction has a score for each class, not one for each truth."""
+    return bool(np.prod(shape_of(given.values, given.kind)) > np.prod(shape_of(truth, "truth")))
+
+
+def as_scores(given: Prediction) -> Array:
+    scores = as_floats(given.values, given.kind)
+    if given.kind == "probabilities":
+        check_probabilities(scores, given.kind)
+    return scores
+
+
+def classes_last(values: ArrayLike, name: str, settings: LossSettings) -> ArrayLike:
+    """A view of an array, or of a tensor on its device."""
+    axis = -1 if settings.class_axis is None else settings.class_axis
+    if not -values.ndim <= axis < values.ndim or axis % values.ndim == 0 or values.shape[axis] < 2:
+        raise InputError(
+            f"{name} has shape {tuple(values.shape)}; give rows, with two classes or more along axis {axis} "
+            "(a single column goes to binary_cross_entropy)"
+        )
+    return values.movedim(axis, -1) if hasattr(values, "movedim") else np.moveaxis(values, axis, -1)
+
+
+def check_sums(probabilities: Array, name: str, kept: Flags | bool = True) -> None:
+    strays = np.abs(np.einsum("...k->...", probabilities) - 1) > SUM_SLACK
+    refuse_rows(strays & kept, name, "no distribution, since its classes do not add up to 1,")
+
+
+def as_distributions(truth: ArrayLike, shape: tuple[int, ...], settings: LossSettings) -> Array:
+    actual: Array = classes_last(as_floats(truth, "truth"), "truth", settings)
+    if actual.shape != shape:
+        raise InputError(f"truth has shape {actual.shape} and the prediction {shape}; they must be alike")
+    check_probabilities(actual, "truth")
+    check_sums(actual, "truth")
+    return actual
+
+
+def as_codes(
+    truth: ArrayLike, given: Prediction, shape: tuple[int, ...], settings: LossSettings
+) -> tuple[Array, Flags]:
+    """Each truth as a column of predictions of `shape`, and whether it counts. An ignored one is column 0."""
+    actual, classes = as_array(truth, "truth"), shape[-1]
+    if actual.shape not in (shape[:-1], (*shape[:-1], 1)):
+        raise InputError(
+            f"truth has shape {actual.shape} and the prediction {shape}, with its classes last; "
+            "give a class for each row, and class_axis if the classes lie along another axis"
+        )
+    actual = actual.reshape(shape[:-1])
+    if settings.labels is not None or actual.dtype.kind not in "iu" or column_names(given.values):
+        places = by_label(actual, given, classes, settings)[0]
+        return places.clip(0), places >= 0
+    kept = actual != settings.ignore_index
+    codes = np.where(kept, actual, 0).astype(np.intp, copy=False)
+    refuse_rows(
+        (codes < 0) | (codes >= classes), "truth", f"neither a class from 0 to {classes - 1} nor ignore_index"
+    )
+    return codes, kept
+
+
+def by_label(
+    truth: Array, given: Prediction, width: int, settings: LossSettings
+) -> tuple[Array, list[Label]]:
+    """Each truth's column, or -1 where it is ignored; and the class of each column."""
+    codes, seen = Coded.of(truth.ravel(), "truth")
+    counted = np.array([label_key(label) != settings.ignore_index for label in seen], bool)
+    distinct = Coded(np.arange(counted.sum()), list(compress(seen, counted)))
+    labels = None if settings.labels is None else declared(settings.labels)
+    classes = column_classes(width, column_names(given.values) if counted.any() else None, distinct, labels)
+    columns = np.full(len(seen), -1)
+    columns[counted] = distinct.within(classes, "truth", "list each column's class in labels")
+    return columns[codes].reshape(truth.shape), classes
+
+
+def as_binary(truth: ArrayLike, given: Prediction, settings: LossSettings) -> tuple[Array, Flags | None]:
+    """Flags, or probabilities for a soft truth; and which count, if some are ignored."""
+    actual, kept = as_array(truth, "truth"), None
+    if actual.dtype.kind in "iuf" and actual.size:
+        if (ignored := actual == settings.ignore_index).any():
+            actual, kept = np.where(ignored, actual.flat[ignored.argmin()] * ~ignored.all(), actual), ~ignored
+        if actual.dtype.kind == "f" and settings.positive is None and not actual.min() < 0:
+            if (flags := actual == 1).sum() == np.count_nonzero(actual):
+                return flags, kept
+            check_probabilities(actual, "truth")
+            return actual.astype(np.float64, copy=False), kept
+    positive = settings.positive
+    if positive is None and actual.dtype.kind in "OTU":
+        positive = class_named(getattr(given.values, "name", None), Coded.of(actual.ravel(), "truth").labels)
+    return positive_flags(actual.ravel(), positive).reshape(actual.shape), kept
+
+
+def class_weights(settings: LossSettings, classes: int) -> Array:
+    weights = np.ones(classes) if settings.class_weight is None else np.array(settings.class_weight)
+    if len(weights) != classes:
+        raise InputError(
+            f"class_weight has {len(weights):,} weights; give one for each of {classes:,} classes"
+        )
+    return weights

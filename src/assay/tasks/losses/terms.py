@@ -1,0 +1,123 @@
+"""Losses that are worked out a span of units at a time, so that the temporaries stay in the cache."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, TypeVar
+
+import numpy as np
+
+from assay.core.arrays import Array, ArrayLike, Floats, as_array, check_same_index, refuse_rows
+from assay.core.errors import InputError
+from assay.core.threads import parallel, spans
+
+Outcome = TypeVar("Outcome")
+_CELLS_PER_JOB = 1 << 16
+
+
+class Prediction(NamedTuple):
+    """What the model gave, under the name that the caller gave it."""
+
+    kind: Literal["pred", "logits", "probabilities"]
+    values: ArrayLike
+
+    def says_logits(self, loss: str) -> bool:
+        if self.kind == "pred":
+            raise InputError(
+                f"{loss} must know what the predictions are; give them as logits or as probabilities, not as pred"
+            )
+        return self.kind == "logits"
+
+
+def one_prediction(
+    truth: ArrayLike, pred: ArrayLike, logits: ArrayLike, probabilities: ArrayLike
+) -> Prediction:
+    if (pred is not None) + (logits is not None) + (probabilities is not None) != 1:
+        raise InputError("give the predictions once: as logits, as probabilities or as pred")
+    given = Prediction("pred", pred)
+    if pred is None:
+        given = Prediction("probabilities", probabilities) if logits is None else Prediction("logits", logits)
+    check_same_index(truth=truth, **{given.kind: given.values})
+    return given
+
+
+class Part(NamedTuple):
+    """The mean loss is Σ loss / Σ share. Without shares, each loss counts once."""
+
+    loss: Floats
+    share: Array | None = None
+    """Of the same shape. What is left out has a loss and a share of 0."""
+
+
+@dataclass(frozen=True)
+class Terms:
+    units: int
+    cells: int
+    """The size of the input, which sets how the work is cut."""
+    part: Callable[[slice], Part]
+    inputs: Mapping[str, ArrayLike]
+    """Searched for the cause when a loss is NaN or infinite. Until then nothing scans them."""
+    may_be_infinite: bool = False
+
+    def _map(self, work: Callable[[Part, slice], tuple[Outcome, Array]]) -> list[Outcome]:
+        def job(span: slice) -> tuple[Outcome, bool]:
+            with np.errstate(all="ignore"):
+                outcome, witness = work(self.part(span), span)
+                total = float(witness.sum())
+            return outcome, math.isfinite(total) or (self.may_be_infinite and total > 0)
+
+        step = max(1, _CELLS_PER_JOB * self.units // max(self.cells, 1))
+        jobs = spans(self.units, step) or [slice(0, 0)]
+        # Each thread takes a run of spans, since handing over a single one costs more than its work.
+        runs = parallel(lambda run: [job(span) for span in jobs[run]], spans(len(jobs), 8))
+        if not all(sound for run in runs for _, sound in run):
+            self._explain()
+        return [outcome for run in runs for outcome, _ in run]
+
+    def _explain(self) -> None:
+        for name, values in self.inputs.items():
+            array = as_array(values, name)
+            refuse_rows(np.isnan(array), name, "NaN")
+            refuse_rows(np.isposinf(array) if self.may_be_infinite else np.isinf(array), name, "infinite")
+            if array.ndim > 1:
+                refuse_rows(np.isneginf(array).all(axis=-1), name, "minus infinity for every class")
+        raise InputError(f"the loss overflows; scale {' and '.join(self.inputs)} down")
+
+    def each(self) -> Floats:
+        return np.concatenate(self._map(lambda part, _: (part.loss, part.loss)))
+
+    def per_unit(self) -> Floats:
+        """Each unit's summed loss and share, as two rows."""
+        return np.concatenate(self._map(lambda part, _: (sums := _per_unit(part), sums[0])), axis=1)
+
+    def totals(self, weight: Floats | None) -> tuple[float, float]:
+        def add(part: Part, span: slice) -> tuple[Floats, Floats]:
+            if weight is None:
+                sums = np.array([part.loss.sum(), part.loss.size if part.share is None else part.share.sum()])
+            else:
+                sums = (np.where(weight[span] > 0, _per_unit(part), 0) * weight[span]).sum(axis=1)
+            return sums, sums
+
+        loss, share = sum(self._map(add), np.zeros(2)).tolist()
+        return loss, share
+
+
+def _per_unit(part: Part) -> Floats:
+    within = tuple(range(1, part.loss.ndim))
+    sums = np.empty((2, len(part.loss)))
+    sums[0] = part.loss.sum(within) if within else part.loss
+    sums[1] = math.prod(part.loss.shape[1:]) if part.share is None else part.share.sum(within)
+    return sums
+
+
+def same_shape(truth: Array, values: Array, name: str) -> tuple[Array, Array]:
+    """Both with one shape. A last axis of 1 is dropped, and nothing is ever broadcast."""
+    if truth.shape == (*values.shape, 1):
+        truth = truth[..., 0]
+    elif values.shape == (*truth.shape, 1):
+        values = values[..., 0]
+    if truth.shape != values.shape or not truth.ndim:
+        raise InputError(
+            f"truth has shape {truth.shape} and {name} {values.shape}; give one for each, in rows"
+        )
+    return truth, values
