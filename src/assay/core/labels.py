@@ -32,9 +32,11 @@ def as_column(values: ArrayLike, name: str) -> Array:
 
 
 def is_text_column(values: ArrayLike) -> bool:
-    """Whether `values` is a pandas, Polars or Arrow column of text or categories, which NumPy reads slowly."""
-    if isinstance(values, np.ndarray | list | tuple):
+    """Whether `values` is a list or a frame's column of text or categories, which NumPy reads slowly."""
+    if isinstance(values, np.ndarray):
         return False
+    if isinstance(values, list | tuple):
+        return bool(values) and isinstance(values[0], str)
     kind = str(values.type if hasattr(values, "dictionary_encode") else getattr(values, "dtype", "")).lower()
     return kind.removeprefix("large_").startswith(("str", "categor", "enum", "dictionary"))
 
@@ -45,10 +47,10 @@ def encode(values: ArrayLike, name: str) -> tuple[Array, Array]:
     The labels are a NumPy array of text, flags or numbers; floats that are all whole become integers.
     """
     if is_text_column(values):
+        if isinstance(values, list | tuple):
+            return _encode_objects(values, name)
         codes, distinct = _encode_text_column(values, name)
         return _sorted(codes, _plain(distinct, codes, name))
-    if isinstance(values, list | tuple) and values and isinstance(values[0], str):
-        return _encode_objects(values, name)
     array = as_column(values, name)
     if array.dtype.kind in "OT":
         return _encode_objects(array.tolist(), name)
@@ -188,10 +190,10 @@ def positive_flags(
 
     `partial` says that the rows are one batch of many, which need not hold the positive class.
     """
-    if not is_text_column(truth) and not (isinstance(truth, list) and truth and isinstance(truth[0], str)):
+    if not is_text_column(truth):
         truth = as_column(truth, name)
         if positive is None or positive == 1:
-            flags = _standard_flags(truth)
+            flags = standard_flags(truth)
             if flags is not None:
                 return flags
     codes, labels = encode(truth, name)
@@ -200,7 +202,7 @@ def positive_flags(
     return matches
 
 
-def _standard_flags(truth: Array) -> Flags | None:
+def standard_flags(truth: Array) -> Flags | None:
     if truth.dtype == np.bool_:
         return np.ascontiguousarray(truth)
     if truth.dtype not in _FLAGGED_IN_ONE_PASS or not len(truth):

@@ -46,7 +46,7 @@ def binary_log_loss(truth: Array, probability: Array) -> Floats:
 
 def binary_log_loss_of_logits(truth: Array, logit: Array) -> Floats:
     if truth.dtype == np.bool_:
-        return softplus(np.where(truth, -logit, logit))
+        return softplus(logit * (1 - 2 * truth.view(np.int8)))
     loss: Floats = truth * softplus(-logit) + (1 - truth) * softplus(logit)
     return loss
 
