@@ -39,7 +39,7 @@ class _File(NamedTuple):
 
 def list_files(folder: PathLike, extensions: Collection[str]) -> list[Path]:
     """The files with these lower-case endings, at any depth, sorted. Hidden files are passed over."""
-    return [Path(folder, name) for name in _relative_names(Path(folder), tuple(extensions))]
+    return [Path(folder, name) for name in relative_names(Path(folder), tuple(extensions))]
 
 
 def pair_files(
@@ -89,7 +89,9 @@ def pair_files(
 
 def read_bytes(path: PathLike) -> bytes:
     try:
-        return Path(path).read_bytes()
+        # Making a Path and a buffer takes longer than reading a small file.
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+            return file.readall()
     except OSError as error:
         _refuse_unreadable(error)
 
@@ -102,7 +104,7 @@ def _refuse_unreadable(error: OSError) -> NoReturn:
     raise InputError(f"cannot read {error.filename}: {error.strerror}; check the path") from None
 
 
-def _relative_names(folder: Path, extensions: tuple[str, ...]) -> list[str]:
+def relative_names(folder: Path, extensions: tuple[str, ...]) -> list[str]:
     if folder.is_file():
         raise InputError(f"{folder} is a file where a folder is needed; give two folders, or two files")
     names: list[str] = []
@@ -123,7 +125,7 @@ def _leads_back(folder: Path) -> bool:
 
 
 def _files(folder: Path, extensions: tuple[str, ...], pattern: str | None, may_be_empty: bool) -> list[_File]:
-    names = _relative_names(folder, extensions)
+    names = relative_names(folder, extensions)
     stem_of = _usual_stem if pattern is None else _pattern_stem(pattern)
     files = [_File(stem, folder / name) for name in names if (stem := stem_of(name))]
     if names and not files:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
@@ -21,7 +20,7 @@ _BATCH_BYTES = 1 << 19
 
 @dataclass(frozen=True)
 class Lines:
-    files: Sequence[Path]
+    files: Sequence[str]
     file: Integers
     """The position in `files` of each line's file."""
     offset: Integers
@@ -36,11 +35,11 @@ class Lines:
         return f"{path}, line {line:,}"
 
 
-def file_text(path: Path) -> bytes:
-    return as_utf8(read_bytes(path), str(path))
+def file_text(path: str) -> bytes:
+    return as_utf8(read_bytes(path), path)
 
 
-def read_lines(files: Sequence[Path], numbers: int, shape: str) -> Lines:
+def read_lines(files: Sequence[str], numbers: int, shape: str) -> Lines:
     """Every line must have this many numbers after its class. `shape` says so in words."""
     words: dict[bytes, int] = {}
     parts, first = [], 0
@@ -66,7 +65,7 @@ def read_lines(files: Sequence[Path], numbers: int, shape: str) -> Lines:
     return lines
 
 
-def _batches(files: Sequence[Path]) -> Iterator[list[bytes]]:
+def _batches(files: Sequence[str]) -> Iterator[list[bytes]]:
     """Small files are read on one thread: several would spend their time passing the interpreter's lock."""
     texts: list[bytes] = []
     size = 0

@@ -8,6 +8,7 @@ import numpy as np
 
 from assay.core.arrays import Flags, Floats, Integers
 from assay.core.errors import InputError, a_few
+from assay.core.threads import parallel, spans
 from assay.readers.detections.class_names import label_detections
 from assay.readers.detections.coco_lists import read_lists
 from assay.readers.detections.coco_source import CocoSource
@@ -82,20 +83,15 @@ def _listed_only(source: CocoSource, truths: Truths, listed: Flags) -> Truths:
     source.notes.append(
         f"True objects whose image or class is not listed are left out ({(~listed).sum():,} of them; first: {first})."
     )
-    columns = {name: column for name, column in vars(truths).items() if column is not None}
-    return Truths(
-        **{
-            name: column.take(listed) if name == "masks" else column[listed]
-            for name, column in columns.items()
-        }
-    )
+    return truths.take(np.flatnonzero(listed))
 
 
 def read_results(
     given: Any, dataset: Dataset, iou_type: IouType, names: Mapping[int, str] | None
 ) -> Detections:
     """As in COCO's own loader, the first record decides whether boxes, masks or keypoints give the areas."""
-    source = CocoSource(given, "the detections", (*_RESULT_KEYS, *_SHAPE_KEYS[iou_type]))
+    outlined = () if iou_type == "bbox" else ("segmentation",)
+    source = CocoSource(given, "the detections", {*_RESULT_KEYS, *_SHAPE_KEYS[iou_type], *outlined})
     image = _images_of(source, dataset.images)
     label, notes = label_detections(source.ids("category_id"), dataset.classes, names, source.place)
     box, score = source["bbox"], source["score"]
@@ -140,9 +136,16 @@ def _images_of(source: CocoSource, images: Images) -> Integers:
 
 
 def _extent(points: Floats) -> Floats:
-    x, y = points[:, :, 0], points[:, :, 1]
-    left, top = x.min(axis=1), y.min(axis=1)
-    return np.stack([left, top, x.max(axis=1) - left, y.max(axis=1) - top], axis=1)
+    box = np.empty((len(points), 4))
+
+    def measure(rows: slice) -> None:
+        # NumPy reduces far faster across long rows than along short ones.
+        across = points[rows].transpose(2, 1, 0)[:2].copy()
+        least = across.min(axis=1)
+        box[rows] = np.vstack([least, across.max(axis=1) - least]).T
+
+    parallel(measure, spans(len(points), 1 << 11))
+    return box
 
 
 def _masks_beside_boxes(source: CocoSource, images: Images, image: Integers, box: Floats) -> Masks:

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from assay.core.arrays import Floats, Integers
+from assay.readers.detections import loaded_kernel
 from assay.readers.detections.identities import Ids
 from assay.tasks.detection.masks_coco import Shapes, shapes_of
 
@@ -35,7 +36,18 @@ Columns = dict[str, Any]
 
 
 def loaded_columns(records: Sequence[Any], keys: Collection[str]) -> Columns:
-    return {key: _column(key, _values(records, key)) for key in keys}
+    id_keys, number_keys = (tuple(key for key in kind if key in keys) for kind in (ID_KEYS, NUMBER_KEYS))
+    ids, scalars = (
+        np.empty((len(id_keys), len(records)), np.int64),
+        np.empty((len(number_keys), len(records))),
+    )
+    box = np.empty((len(records) * ("bbox" in keys), 4))
+    others = loaded_kernel.copy_plain(list(records), id_keys, ids, number_keys, scalars, box)
+    plain = dict(zip((*id_keys, *number_keys, "bbox"), (*map(Ids, ids), *scalars, box), strict=True))
+    return {
+        key: plain[key] if key in plain and key not in others else _column(key, _values(records, key))
+        for key in keys
+    }
 
 
 def _values(records: Sequence[Any], key: str) -> list[Any]:

@@ -197,12 +197,15 @@ class Annotations(Json):
 
     def scan(self, at: Py_ssize_t, stop: Py_ssize_t) -> int:
         after: Py_ssize_t
+        words: Py_ssize_t
         heap: cython.int
         with cython.nogil:
             while at < stop and self.rows < self.box.shape[0] and inside(self, at, 93):
+                words = self.used[0]
                 after = onward(self, self._record(at), 93)
                 if after == self.length:
                     self.fail(after)
+                    self.used[0] = words
                     break
                 for heap in range(1, 5):
                     self.used[heap] += max(self.tally[heap, self.rows], 0)

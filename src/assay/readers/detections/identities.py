@@ -107,7 +107,9 @@ def _numeric(value: int | str | None) -> int | None:
 
 def _index(listed: list[int | str]) -> dict[Any, int]:
     """7, "7" and "007" are one id, unless the list holds more than one of them."""
-    index = unambiguous([_numeric(value) for value in listed])
+    numbers = [_numeric(value) for value in listed]
+    index = unambiguous(numbers)
+    index |= {number: k for k, number in enumerate(numbers) if str(number) == str(listed[k])}
     index.pop(None, None)
     return index | {str(value): position for position, value in enumerate(listed)}
 

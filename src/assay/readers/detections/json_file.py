@@ -87,13 +87,13 @@ class JsonFile:
             )
         if scanner.fault >= 0 and not self.cut_short(scanner, start):
             self.refuse(start + scanner.fault)
-        if passed.max(initial=0) > 127:
-            try:
+        try:
+            if scanner.beyond_ascii():
                 passed.tobytes().decode(errors="surrogatepass")
-            except UnicodeDecodeError as error:
-                raise InputError(
-                    f"{self.name}, byte {start + error.start:,}: this is not UTF-8 text; save the file as UTF-8"
-                ) from None
+        except UnicodeDecodeError as error:
+            raise InputError(
+                f"{self.name}, byte {start + error.start:,}: this is not UTF-8 text; save the file as UTF-8"
+            ) from None
 
     def refuse(self, at: int) -> NoReturn:
         if at >= self.size:

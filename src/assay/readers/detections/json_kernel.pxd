@@ -8,6 +8,7 @@ cdef class Json(Text):
     cdef readonly int key
     cdef readonly bint too_deep
     cdef Py_ssize_t written
+    cdef unsigned long long string_bits
 
     cdef Py_ssize_t string(self, Py_ssize_t at, unsigned char[::1] out, Py_ssize_t used) noexcept nogil
     cdef Py_ssize_t member(self, Py_ssize_t at) noexcept nogil
@@ -16,7 +17,6 @@ cdef class Json(Text):
 
 
 cdef inline Py_ssize_t blank(Json source, Py_ssize_t at) noexcept nogil:
-    at += source.text[at] == 32
     while source.text[at] <= 32 and source.text[at] in b" \n\r\t":
         at += 1
     return at

@@ -1,9 +1,11 @@
 """JSON's grammar, as Python's `json` has it: NaN and Infinity are numbers."""
 
+# ruff: noqa: F821 (the .pxd declares more names)
+
 import cython
 import numpy as np
 from cython import Py_ssize_t, double, uchar, ulonglong
-from cython.cimports.assay.readers.detections.text_kernel import Text, lowest_bit, word
+from cython.cimports.assay.readers.detections.text_kernel import Text, lowest_bit, short_decimal, word
 from cython.cimports.libc.math import INFINITY, NAN
 from cython.cimports.libc.string import memcmp, memcpy
 
@@ -49,6 +51,17 @@ def _literal(
     return source.fail(at) if memcmp(cython.address(source.text[at]), name, size) else at + size
 
 
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _pass_number(source: Json, at: Py_ssize_t) -> Py_ssize_t:
+    """A short and plain number, as in polygons, is not converted."""
+    point: cython.int = 0
+    size: cython.int = short_decimal(source, at, cython.address(point))
+    return at + size if size else source.number(at)
+
+
 class Json(Text):
     def __init__(self, text, keys):
         Text.__init__(self, text)
@@ -68,6 +81,7 @@ class Json(Text):
         at += 1
         while True:
             eight = word(self, at)
+            self.string_bits |= eight
             memcpy(cython.address(out[min(used, room) + 7]) - 7, cython.address(eight), 8)
             # The lowest mark is on the first quote, backslash or control character.
             marks = ((eight ^ _ONES * 2) - _ONES * 33 | (eight ^ _ONES * 92) - _ONES) & ~eight & _ONES * 128
@@ -147,9 +161,13 @@ class Json(Text):
         while inside(self, at, closer):
             if closer == 125:
                 at = self.member(at)
-            at = onward(self, self.skip(at, depth + 1), closer)
+            at = _pass_number(self, at) if 49 <= self.text[at] <= 57 else self.skip(at, depth + 1)
+            at = onward(self, at, closer)
         self.key = key
         return leave(self, at)
+
+    def beyond_ascii(self) -> bool:
+        return self.string_bits & _ONES * 128 != 0
 
     def seek(self, opening: cython.bint) -> int:
         at: Py_ssize_t

@@ -13,6 +13,9 @@ class Json(Text):
     too_deep: bool
 
     def __init__(self, text: Array, keys: Array) -> None: ...
+    def beyond_ascii(self) -> bool:
+        """False if all that was passed is ASCII."""
+
     def seek(self, opening: bool) -> int:
         """From an object's opening brace, or the end of one of its values, to the value of the next known key.
 

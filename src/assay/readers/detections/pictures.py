@@ -1,18 +1,24 @@
-"""The names by which files, pictures and images are paired."""
+"""The names by which files, pictures and images are paired, and the sizes of pictures."""
 
+import os
+import struct
+from contextlib import suppress
 from pathlib import Path
 
 from assay.core.errors import InputError
-from assay.readers.folders import PICTURE_EXTENSIONS, list_files
+from assay.readers.folders import PICTURE_EXTENSIONS, PathLike, relative_names
 from assay.tasks.detection.records import Images
 
+_JPEG_FRAMES = (0xC0, 0xC1, 0xC2)
+_JPEG_EXIF = 0xE1
 
-def files_by_image(folder: Path, extensions: tuple[str, ...]) -> dict[str, Path]:
-    """A folder's files by their paths within it, less the extension."""
-    files: dict[str, Path] = {}
-    depth = len(folder.parts)
-    for path in list_files(folder, extensions):
-        name = "/".join(path.parts[depth:]).rpartition(".")[0]
+
+def files_by_image(folder: PathLike, extensions: tuple[str, ...]) -> dict[str, str]:
+    """A folder's files by their paths within it, less the extension. Text is far quicker than `Path`."""
+    files: dict[str, str] = {}
+    prefix = os.fspath(folder).rstrip("/" + os.sep) + os.sep
+    for file in relative_names(Path(folder), extensions):
+        name, path = file.rpartition(".")[0], prefix + file
         if files.setdefault(name, path) is not path:
             raise InputError(f"{files[name]} and {path} both stand for the image {name!r}; move one away")
     return files
@@ -26,3 +32,23 @@ def picture_stem(file: str) -> str:
 
 def picture_stems(images: Images) -> list[str]:
     return [picture_stem(file) for file in images.files or ()]
+
+
+def picture_size(path: str) -> tuple[int, int]:
+    """Width and height as shown. Pillow would take most of the job, so it is spared the plainest headers."""
+    with suppress(OSError, struct.error), open(path, "rb", buffering=0) as file:  # noqa: PTH123
+        head = file.read(8192)
+        if head.startswith(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"):
+            return struct.unpack_from(">II", head, 16)
+        at = 2 if head.startswith(b"\xff\xd8") else len(head)
+        # EXIF may turn the picture.
+        while (segment := struct.unpack_from(">BBHxHH", head, at))[0] == 0xFF and segment[1] not in (
+            _JPEG_EXIF,
+            0xFF,
+        ):
+            if segment[1] in _JPEG_FRAMES:
+                return segment[4], segment[3]
+            at += 2 + segment[2]
+    from assay.readers.images import image_size
+
+    return image_size(path)

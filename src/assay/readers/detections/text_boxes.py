@@ -12,9 +12,8 @@ from assay.readers.detections.box_lines import Lines, read_lines
 from assay.readers.detections.class_names import classes_of, label_detections, numbered, read_names
 from assay.readers.detections.identities import Ids, unambiguous
 from assay.readers.detections.layout import Layout, TextFormat
-from assay.readers.detections.pictures import picture_stem, picture_stems
+from assay.readers.detections.pictures import picture_size, picture_stem, picture_stems
 from assay.readers.detections.yolo import find_split, text_files
-from assay.readers.images import image_size
 from assay.tasks.detection.file_boxes import checked_boxes
 from assay.tasks.detection.masks_coco import refuse
 from assay.tasks.detection.records import UNLISTED, Classes, Dataset, Detections, Images, Truths
@@ -36,7 +35,7 @@ def read_truth(source: Path, layout: Layout) -> Dataset:
     if split.pictures and (strays := split.labels.keys() - split.pictures.keys()):
         raise InputError(
             f"{split.labels[min(strays)]} has no picture of its name (nor have {len(strays) - 1:,} more; the pictures "
-            f"are {a_few(map(str, split.pictures.values()), 2)}); give their folder as `images` (--images)"
+            f"are {a_few(split.pictures.values(), 2)}); give their folder as `images` (--images)"
         )
     box_format = layout.truth_box_format or ("yolo" if split.is_yolo else None)
     if box_format is None:
@@ -47,8 +46,8 @@ def read_truth(source: Path, layout: Layout) -> Dataset:
     pictures = [split.pictures[name] for name in names] if split.pictures else []
     images = Images(
         np.array(names),
-        np.array([image_size(path) for path in pictures], np.float64) if pictures else None,
-        [str(path.absolute()) for path in pictures] or None,
+        np.array([picture_size(path) for path in pictures], np.float64) if pictures else None,
+        pictures or None,
     )
     lines = read_lines(list(split.labels.values()), 4, "a class and the four numbers of a box")
     image = np.searchsorted(images.ids, list(split.labels)).astype(np.int32)[lines.file]
@@ -154,7 +153,7 @@ def _in_pixels(lines: Lines, box: Floats, images: Images, image: Integers) -> Fl
     return box
 
 
-def _images_of(files: Mapping[str, Path], images: Images) -> Integers:
+def _images_of(files: Mapping[str, str], images: Images) -> Integers:
     """Each file's image. Ids name the images only where they are text, or the truth has no file names."""
     stems: Sequence[str] = picture_stems(images)
     index = unambiguous(stems)

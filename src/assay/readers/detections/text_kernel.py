@@ -4,6 +4,8 @@ Methods take a position and return the one after what they read. At a fault they
 every later step fails in turn, so that callers need no checks on the way.
 """
 
+# ruff: noqa: F821 (the .pxd declares more names)
+
 import cython
 from cython import Py_ssize_t, double, longlong, ulonglong
 from cython.cimports.libc.stdio import snprintf
@@ -20,35 +22,36 @@ _FIVES = cython.declare(longlong[23], [5**power for power in range(23)])
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _digits(source: Text, at: Py_ssize_t, total: cython.p_ulonglong) -> Py_ssize_t:
-    """Appends a run of digits to `total`, eight at a time. It wraps round after nineteen."""
-    eight: ulonglong
-    others: ulonglong
-    count: cython.int = 8
-    while count == 8:
-        eight = word(source, at) ^ cython.cast(ulonglong, 0x3030303030303030)
-        others = ((eight + cython.cast(ulonglong, 0x7676767676767676)) | eight) >> 7
-        others &= cython.cast(ulonglong, 0x0101010101010101)
-        if others:
-            count = lowest_bit(others) >> 3
-            eight = eight << (32 - 4 * count) << (32 - 4 * count)
-        eight = (eight * 2561 >> 8) & cython.cast(ulonglong, 0x00FF00FF00FF00FF)
-        eight = (eight * 6553601 >> 16) & cython.cast(ulonglong, 0x0000FFFF0000FFFF)
-        total[0] = total[0] * (_FIVES[count] << count) + (
-            eight * cython.cast(ulonglong, 42949672960001) >> 32
-        )
-        at += count
-    return at
+def _spelt(eight: ulonglong, count: cython.int) -> longlong:
+    """The number that the first `count` of eight bytes spell."""
+    eight = (eight & cython.cast(ulonglong, 0x0F0F0F0F0F0F0F0F)) << (32 - 4 * count) << (32 - 4 * count)
+    eight = (eight * 2561 >> 8) & cython.cast(ulonglong, 0x00FF00FF00FF00FF)
+    eight = (eight * 6553601 >> 16) & cython.cast(ulonglong, 0x0000FFFF0000FFFF)
+    return eight * cython.cast(ulonglong, 42949672960001) >> 32
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _quotient(digits: ulonglong, places: Py_ssize_t) -> double:
+def _digits(source: Text, at: Py_ssize_t, total: cython.p_ulonglong) -> Py_ssize_t:
+    """Appends a run of digits to `total`, eight at a time. It wraps round after nineteen."""
+    while not non_digits(word(source, at)):
+        total[0] = total[0] * 100000000 + _spelt(word(source, at), 8)
+        at += 8
+    count: cython.int = lowest_bit(non_digits(word(source, at))) >> 3
+    total[0] = total[0] * (_FIVES[count] << count) + _spelt(word(source, at), count)
+    return at + count
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _quotient(digits: ulonglong, count: Py_ssize_t, places: Py_ssize_t) -> double:
     """`digits / 10**places` to the nearest double, or -1 in the rare cases that this method cannot settle."""
     guess: double = cython.cast(double, digits) / _TENS[places]
-    if digits >> 53 == 0:
+    if count <= 15:
         return guess
     # The guess is at most two steps off, so its exact remainder fits in 64 bits though the products do not.
     bits: ulonglong = 0
@@ -102,6 +105,17 @@ class Text:
         return self.length
 
     def number(self, at):
+        point: cython.int = 0
+        size: cython.int = short_decimal(self, at, cython.address(point))
+        if not size:
+            return self.any_number(at)
+        before: ulonglong = (cython.cast(ulonglong, 1) << 8 * point) - 1
+        digits: longlong = _spelt(word(self, at) & before | word(self, at + 1) & ~before, size - 1)
+        self.value = digits / _TENS[size - 1 - point]
+        self.is_whole = False
+        return at + size
+
+    def any_number(self, at):
         negative: cython.bint = self.text[at] == 45
         start: Py_ssize_t = at + (negative or (self.lenient and self.text[at] == 43))
         digits: ulonglong = 0
@@ -116,6 +130,11 @@ class Text:
             and (point == start or stop == point + 1 or (self.text[start] == 48) & (point > start + 1))
         ):
             return self.fail(stop if stop == point + 1 else start)
+        self.is_whole = stop == point and count <= 18 and self.text[stop] | 32 != 101
+        if self.is_whole:
+            self.whole = -digits if negative else digits
+            self.value = self.whole
+            return stop
         power: longlong = 0
         sign: cython.int
         at = stop
@@ -132,10 +151,8 @@ class Text:
         while count > 19 and (self.text[start] == 48 or self.text[start] == 46):
             count -= self.text[start] == 48
             start += 1
-        value: double = _quotient(digits, -power) if count <= 19 and -22 <= power <= 0 else -1
+        value: double = _quotient(digits, count, -power) if count <= 19 and -22 <= power <= 0 else -1
         if value < 0:
             value = _slowly(self, start, stop, power)
         self.value = -value if negative else value
-        self.whole = -digits if negative else digits
-        self.is_whole = at == point and count <= 18
         return at

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -18,7 +17,7 @@ _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 _FLAGS = {"": False, "0": False, "false": False, "unspecified": False, "1": True, "true": True}
 
 
-def read_truth(files: Mapping[str, Path]) -> Dataset:
+def read_truth(files: Mapping[str, str]) -> Dataset:
     """`files` are by the images' names."""
     ids = sorted(files)
     sizes, pictures, counts, names, corners, difficult = [], [], [], [], [], []
@@ -43,7 +42,7 @@ def read_truth(files: Mapping[str, Path]) -> Dataset:
         raise InputError(f"{place(names.index(''))} has no <name>; add its class")
     if None in difficult:
         raise InputError(f"{place(difficult.index(None))} has a <difficult> that is not 0 or 1")
-    values = np.array([*map(_number, corners)]).reshape(-1, 4)
+    values = np.fromiter(map(_number, corners), np.float64, len(corners)).reshape(-1, 4)
     boxes = checked_boxes(values, "xyxy", place, "has no <bndbox> with numbers for xmin, ymin, xmax and ymax")
     classes, label = classes_of(Ids.of(names))
     truths = Truths(
@@ -59,7 +58,7 @@ def read_truth(files: Mapping[str, Path]) -> Dataset:
     )
 
 
-def _parse(path: Path) -> ElementTree.Element:
+def _parse(path: str) -> ElementTree.Element:
     text = file_text(path).decode().lstrip()
     if "<!ENTITY" in text:
         raise InputError(f"{path} declares XML entities, which are not expanded; write their text in place")

@@ -9,14 +9,12 @@ from assay.readers.detections.layout import Layout
 from assay.readers.detections.pictures import files_by_image
 from assay.readers.folders import PICTURE_EXTENSIONS
 
-NAMES_FILE = "classes.txt"
-
 
 @dataclass(frozen=True)
 class Split:
-    labels: dict[str, Path]
+    labels: dict[str, str]
     """By the image's name: its path within the folder, less the extension."""
-    pictures: dict[str, Path]
+    pictures: dict[str, str]
     names: Names | None
     is_yolo: bool
     """Whether the files are laid out as YOLO's are."""
@@ -27,16 +25,18 @@ def find_split(source: Path, layout: Layout) -> Split:
     if is_yaml(source):
         return _validation_split(source, layout)
     twin = _swapped(source.absolute(), "labels", "images")
-    folder = Path(layout.images) if layout.images else twin if twin and twin.is_dir() else None
+    folder = Path(layout.images).absolute() if layout.images else twin if twin and twin.is_dir() else None
     pictures = files_by_image(folder, PICTURE_EXTENSIONS) if folder else {}
     if layout.images and not pictures:
         raise InputError(f"{layout.images} holds no pictures; check the path")
-    names = source / NAMES_FILE if layout.names is None and (source / NAMES_FILE).is_file() else layout.names
+    listed = source / "classes.txt"
+    names = listed if layout.names is None and listed.is_file() else layout.names
     return Split(text_files(source), pictures, names, names is not None or twin is not None)
 
 
-def text_files(folder: Path) -> dict[str, Path]:
-    return {name: path for name, path in files_by_image(folder, (".txt",)).items() if path.name != NAMES_FILE}
+def text_files(folder: Path) -> dict[str, str]:
+    files = files_by_image(folder, (".txt",))
+    return {name: path for name, path in files.items() if name.rpartition("/")[2] != "classes"}
 
 
 def _swapped(path: Path, old: str, new: str) -> Path | None:
@@ -66,12 +66,14 @@ def _validation_split(source: Path, layout: Layout) -> Split:
     names = source if layout.names is None else layout.names
     if place.is_file():
         listed = [place.parent / line.strip() for line in read_text(place).split("\n") if line.strip()]
-        pictures = {path.stem: path for path in listed}
+        pictures = {path.stem: str(path) for path in listed}
         if len(pictures) < len(set(listed)):
             raise InputError(f"{place} lists two pictures of the same name; rename one")
-        labels = {name: _labels_of(path).with_suffix(".txt") for name, path in pictures.items()}
-        return Split({name: path for name, path in labels.items() if path.is_file()}, pictures, names, True)
-    folder = Path(layout.images or place)
+        labels = {path.stem: _labels_of(path).with_suffix(".txt") for path in listed}
+        return Split(
+            {name: str(path) for name, path in labels.items() if path.is_file()}, pictures, names, True
+        )
+    folder = Path(layout.images or place).absolute()
     pictures = files_by_image(folder, PICTURE_EXTENSIONS) if layout.images or place.is_dir() else {}
     return Split(text_files(_labels_of(place)), pictures, names, True)
 

@@ -1,0 +1,16 @@
+from typing import Any
+
+from assay.core.arrays import Floats, Integers
+
+def copy_plain(
+    records: list[Any],
+    id_keys: tuple[str, ...],
+    ids: Integers,
+    number_keys: tuple[str, ...],
+    numbers: Floats,
+    box: Floats,
+) -> set[str]:
+    """Fills a row of `ids` or `numbers` for each key, and `box` unless it is empty.
+
+    Returns the keys that hold more than plain numbers: their columns are left unfinished.
+    """
