@@ -9,7 +9,7 @@ from assay.core.errors import InputError
 from assay.core.labels import as_column, positive_flags
 from assay.metrics.operating_points import EerRule, check_eer_rule, equal_error_rate
 from assay.metrics.rates import FNR, FPR, PRECISION, RECALL
-from assay.metrics.sweep import Sweep
+from assay.metrics.sweep import Sweep, auc_and_ap, of_few_plain_rows
 
 
 class RocCurve(NamedTuple):
@@ -52,6 +52,8 @@ def roc_auc(
     For a matrix of scores, column j belongs to class j or `labels[j]`, and `average` is "macro", "micro",
     "weighted", "samples", "ovo", "ovo_weighted", or None for an array with a figure for each class.
     """
+    if weight is positive is max_fpr is None and (figures := of_few_plain_rows(truth, score)):
+        return figures[0]
     if max_fpr is not None and not 0 < max_fpr <= 1:
         raise InputError(f"max_fpr must be above 0 and at most 1, not {max_fpr!r}")
     if _is_matrix(score):
@@ -67,8 +69,9 @@ def roc_auc(
             positive=positive,
             max_fpr=max_fpr,
         )
-    sweep = binary_sweep(truth, score, weight, positive)
-    return float(sweep.roc_auc if max_fpr is None else sweep.rescaled_partial_auc(max_fpr))
+    if max_fpr is None:
+        return auc_and_ap(*_checked(truth, score, weight, positive))[0]
+    return float(binary_sweep(truth, score, weight, positive).rescaled_partial_auc(max_fpr))
 
 
 def average_precision(
@@ -81,6 +84,8 @@ def average_precision(
     labels: ArrayLike = None,
 ) -> Any:
     """The sum over thresholds of the step in recall times the precision. A matrix is read as in `roc_auc`."""
+    if weight is positive is None and (figures := of_few_plain_rows(truth, score)):
+        return figures[1]
     if _is_matrix(score):
         from assay.tasks.classification.ranking import class_ranking
 
@@ -93,7 +98,7 @@ def average_precision(
             weight=weight,
             positive=positive,
         )
-    return float(binary_sweep(truth, score, weight, positive).average_precision)
+    return auc_and_ap(*_checked(truth, score, weight, positive))[1]
 
 
 def eer(
@@ -143,12 +148,25 @@ def binary_sweep(
     truth: ArrayLike, score: ArrayLike, weight: ArrayLike, positive: Any, *, negate: bool = False
 ) -> Sweep:
     """The sweep of a caller's arguments, once they are checked."""
+    flags, scores, weights = _checked(truth, score, weight, positive)
+    return Sweep.from_scores(flags, -scores if negate else scores, weights)
+
+
+def _checked(
+    truth: ArrayLike, score: ArrayLike, weight: ArrayLike, positive: Any
+) -> tuple[Array, Array, Floats | None]:
     if type(truth) is not np.ndarray or type(score) is not np.ndarray:
         check_same_index(truth=truth, score=score, weight=weight)
     flags, scores = flags_and_scores(truth, score, positive)
     if not len(flags):
         raise InputError("truth and score are empty, so there is nothing to score")
-    return Sweep.from_scores(flags, -scores if negate else scores, as_weights(weight, len(flags)))
+    weights = as_weights(weight, len(flags))
+    if weights is None:
+        return flags, scores, None
+    if not (heaviest := weights.max()):
+        raise InputError("every weight is 0, so there is nothing to score")
+    # Products of weights must neither overflow nor vanish, and no ranking figure depends on their scale.
+    return flags, scores, weights if 1e-50 < heaviest < 1e50 else weights / heaviest
 
 
 def flags_and_scores(

@@ -1,6 +1,5 @@
 """Verification trials from files. It is apart so that arrays are scored without loading the readers."""
 
-import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,8 +17,6 @@ from assay.readers.trials import Trials, read_labelled_scores, read_scored_trial
 
 
 def from_tables(inputs: Inputs, positive: Any) -> Given:
-    if inputs.info is not None:
-        raise InputError("--info is for lists of trials; a table holds its own slices, groups and weights")
     rows = Rows.read([inputs.table] if is_path(inputs.table) else inputs.table, inputs.id)
     genuine = positive_flags(rows.truth.labels(inputs.truth), positive, f"the column {inputs.truth!r}")
 
@@ -41,25 +38,18 @@ def from_trial_files(inputs: Inputs, path: Source) -> Given:
     if inputs.trials is None:
         ours, *others = map(read_labelled_scores, [path, *rivals.values()])
         for name, theirs in zip(rivals, others, strict=True):
-            _check_same_trials(ours, theirs, f"{name} and {source_name(path)}")
+            ours.check_pairs_with(theirs, f"{name} and {source_name(path)}")
+            if not np.array_equal(ours.genuine, theirs.genuine):
+                raise InputError(
+                    f"{name} and {source_name(path)} differ in which trials are genuine; keep both in one order"
+                )
     else:
         ours, *others = read_scored_trials(read_trial_list(inputs.trials), [path, *rivals.values()])
     columns = _unit_columns(inputs, ours)
     if "group" not in columns and ours.identities and not inputs.independent:
         columns["group"] = dict(zip(("enrolled", "tested"), ours.identities, strict=True))
     scores = {name: theirs.score for name, theirs in zip(rivals, others, strict=True)}
-    return Given(ours.genuine, ours.score, scores, columns, {"name": os.fspath(path)}, ours.notes)
-
-
-def _check_same_trials(ours: Trials, theirs: Trials, files: str) -> None:
-    cure = "models are compared on the same trials, in the same order"
-    if len(ours.genuine) != len(theirs.genuine):
-        raise InputError(f"{files} have {len(theirs.genuine):,} and {len(ours.genuine):,} trials; {cure}")
-    unlike = ours.genuine != theirs.genuine
-    for title in ours.names.keys() & theirs.names.keys():
-        unlike |= (ours.names[title] != theirs.names[title]).to_numpy()
-    if unlike.any():
-        raise InputError(f"{files} differ at trial {unlike.argmax() + 1:,}; {cure}")
+    return Given(ours.genuine, ours.score, scores, columns, {"name": source_name(path)}, ours.notes)
 
 
 def _unit_columns(inputs: Inputs, trials: Trials) -> UnitColumns:

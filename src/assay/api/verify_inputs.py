@@ -12,6 +12,7 @@ from assay.core.arrays import Array, ArrayLike, Flags, as_floats, check_same_ind
 from assay.core.errors import InputError
 from assay.core.labels import as_column
 from assay.core.units import UnitColumns
+from assay.readers.scores import Scores
 
 _WAYS = (
     "give the trials in one way: truth and score (with a table, its columns), genuine and impostor, "
@@ -57,18 +58,22 @@ class Inputs:
         ways = ("truth", "score", "table", "genuine", "impostor", "trials", "scores")
         match [way for way in ways if getattr(self, way) is not None]:
             case ["truth", "score"] if not is_path(self.truth):
+                self.refuse("against_file", "info", "id")
                 return self._arrays(positive)
             case ["genuine", "impostor"]:
+                self.refuse("against_file", "info", "id", positive=positive)
                 return self._two_sets()
             case ["truth", "score", "table"]:
                 from assay.api.verify_files import from_tables
 
+                self.refuse("info", "ids")
                 return from_tables(self, positive)
             case ["trials", "scores" as way] | ["scores" | "table" | "truth" as way] if is_path(
                 getattr(self, way)
             ):
                 from assay.api.verify_files import from_trial_files
 
+                self.refuse("ids", positive=positive)
                 return from_trial_files(self, getattr(self, way))
         raise InputError(_WAYS)
 
@@ -86,30 +91,33 @@ class Inputs:
         return Given(genuine.copy(), score, rivals, self.columns)
 
     def _two_sets(self) -> Given:
-        def both(sets: Any) -> list[Array]:
-            sets = sets.split(",") if isinstance(sets, str) else sets
-            if not isinstance(sets, Sequence) or len(sets) != 2:
+        ours = [_score_set(self.genuine, "genuine"), _score_set(self.impostor, "impostor")]
+        rivals = {}
+        for name, sets in by_name(self.against).items():
+            pair = sets.split(",") if isinstance(sets, str) else sets
+            if not isinstance(pair, Sequence) or len(pair) != 2:
                 raise InputError(
                     "give the other model as its genuine and its impostor scores: GENUINE,IMPOSTOR"
                 )
-            return [_score_set(*given) for given in zip(sets, ("genuine", "impostor"), strict=True)]
+            theirs = [_score_set(scores, name) for scores in pair]
+            for one, other in zip(ours, theirs, strict=True):
+                one.check_pairs_with(other, f"{name} and the first model")
+            rivals[name] = np.concatenate([half.score for half in theirs])
+        genuine = np.repeat([True, False], [len(half.score) for half in ours])
+        return Given(genuine, np.concatenate([half.score for half in ours]), rivals, self.columns)
 
-        ours, rivals = both((self.genuine, self.impostor)), {}
-        for name, sets in by_name(self.against).items():
-            theirs = both(sets)
-            if (sizes := list(map(len, theirs))) != list(map(len, ours)):
-                raise InputError(
-                    f"{name} has {sizes[0]:,} genuine and {sizes[1]:,} impostor scores, not {len(ours[0]):,} and "
-                    f"{len(ours[1]):,}; models are compared on the same trials, in the same order"
-                )
-            rivals[name] = np.concatenate(theirs)
-        genuine = np.repeat([True, False], list(map(len, ours)))
-        return Given(genuine, np.concatenate(ours), rivals, self.columns)
+    def refuse(self, *options: str, positive: Any = None) -> None:
+        """An option that this kind of input has no use for must not pass unnoticed."""
+        given = [option for option in options if getattr(self, option) is not None]
+        if given or positive is not None:
+            raise InputError(
+                f"{[*given, 'positive'][0]} does not apply to trials that are given this way; leave it out"
+            )
 
 
-def _score_set(scores: ArrayLike, name: str) -> Array:
+def _score_set(scores: ArrayLike, name: str) -> Scores:
     if not is_path(scores):
-        return as_floats(as_column(scores, name), name)
+        return Scores(as_floats(as_column(scores, name), name))
     from assay.readers.trials import read_score_list
 
     return read_score_list(scores)

@@ -19,6 +19,18 @@ from assay.metrics.rates import FNR, FPR, RECALL
 from assay.metrics.sorting import gather, sorted_rows, sorted_scores
 
 _PIECE = 1 << 17
+_FEW_ROWS = 1 << 13
+# Picking a kernel by its types here spares Cython's slower choice at each call.
+_KERNELS = {
+    (np.dtype(label), np.dtype(real)): sweep_kernel.sort_and_add_up[c_label, c_real]
+    for label, c_label in (
+        ("?", "unsigned char"),
+        ("u1", "unsigned char"),
+        ("i4", "int"),
+        ("i8", "long long"),
+    )
+    for real, c_real in (("f4", "float"), ("f8", "double"))
+}
 
 
 class Sweep:
@@ -27,13 +39,14 @@ class Sweep:
     `weights` gives the weight of each of those scores, for the positives and for the negatives.
     """
 
-    __slots__ = ("_sums", "negatives", "positives", "tails")
+    __slots__ = ("_points", "_sums", "negatives", "positives", "tails")
 
     def __init__(self, positives: Array, negatives: Array, weights: Sequence[Array] | None = None) -> None:
         self.positives, self.negatives = positives, negatives
         self.tails = None if weights is None else tuple(_tail(weight) for weight in weights)
         """For either class, the weight from each place upwards, and then a zero."""
         self._sums: RankSums | None = None
+        self._points: RankSums | None = None
 
     @classmethod
     def from_scores(cls, flags: Flags, score: Array, weight: Floats | None = None) -> "Sweep":
@@ -70,18 +83,23 @@ class Sweep:
     def sums(self) -> RankSums:
         """The AUC, the AP and their variances, from one pass that is made once."""
         if self._sums is None:
-            self._sums = self.sums_below(0, 0)
+            self._sums = self._points = self.sums_below(0, 0)
         return self._sums
 
     @property
     def roc_auc(self) -> Amount:
-        return self.sums.roc_auc
+        return self._point_sums().roc_auc
 
     @property
     def average_precision(self) -> Amount:
-        return self.sums.average_precision
+        return self._point_sums().average_precision
 
-    def sums_below(self, positives: float, negatives: float) -> RankSums:
+    def _point_sums(self) -> RankSums:
+        if self._points is None:
+            self._points = self.sums_below(0, 0, variances=False)
+        return self._points
+
+    def sums_below(self, positives: float, negatives: float, *, variances: bool = True) -> RankSums:
         """The sums of this sweep as one range of a larger one, with that much weight at higher scores."""
         tails: Sequence[Array] = ()
         lanes: tuple[int, ...] = ()
@@ -95,7 +113,9 @@ class Sweep:
         def add_up(piece: Sequence[slice]) -> RankSums:
             sums = np.zeros((len(tails[0]) if tails else 1, len(RankSums._fields)))
             ends = piece[0].start, piece[0].stop, piece[1].start, piece[1].stop
-            sweep_kernel.add_up(self.positives, self.negatives, *ends, positives, negatives, sums, *tails)
+            sweep_kernel.add_up(
+                self.positives, self.negatives, *ends, positives, negatives, variances, sums, *tails
+            )
             return RankSums._make(sums.T.reshape(sums.shape[1], *lanes) if lanes else sums[0].tolist())
 
         if len(self.positives) <= _PIECE:
@@ -208,6 +228,23 @@ class Sweep:
     @property
     def halves(self) -> tuple[Array, Array]:
         return self.positives, self.negatives
+
+
+def auc_and_ap(flags: Flags, score: Array, weight: Floats | None = None) -> tuple[float, float]:
+    """Both figures of `Sweep.from_scores`."""
+    if weight is None and (figures := of_few_plain_rows(flags, score)):
+        return figures
+    sweep = Sweep.from_scores(flags, score, weight)
+    return float(sweep.roc_auc), float(sweep.average_precision)
+
+
+def of_few_plain_rows(truth: ArrayLike, score: ArrayLike) -> tuple[float, float] | None:
+    """The AUC and AP with next to no overhead, or None unless these are short arrays of 0 and 1 and of floats."""
+    if type(truth) is type(score) is np.ndarray and truth.ndim == score.ndim == 1:
+        kernel = _KERNELS.get((truth.dtype, score.dtype))
+        if kernel and 0 < len(truth) == len(score) <= _FEW_ROWS:
+            return kernel(truth, score, np.empty(len(score), score.dtype))
+    return None
 
 
 def accepts_too_many(counts: Counts) -> Flags:

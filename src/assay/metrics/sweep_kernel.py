@@ -4,8 +4,10 @@
 # ruff: noqa: F821
 
 import cython
+from cython.cimports.libc.math import isnan
 
 real = cython.fused_type(cython.float, cython.double)
+label = cython.fused_type(cython.uchar, cython.int, cython.longlong)
 index = cython.typedef(cython.Py_ssize_t)
 
 # The distinct scores of the positives are placed a block at a time. At step s, the positives from
@@ -59,14 +61,12 @@ def _add_steps(
     fp_tail: cython.p_const_double,
     tp_top: cython.double,
     fp_top: cython.double,
+    variances: cython.bint,
     sums: cython.p_double,
 ) -> cython.void:
     """Adds a block to `sums`, whose layout is that of `RankSums`."""
     step: index
-    add: cython.double[13]
-    for step in range(13):
-        add[step] = 0
-    add[0], add[1], add[2] = sums[0], sums[1], sums[2]
+    add: cython.double[13] = [sums[0], sums[1], sums[2], 0, 0, 0, 0, 0, 0, 0, 0, 0, 0]
     tp: cython.double = _from(tp_tail, tp_top, steps.first[0])
     fp_before: cython.double = _from(fp_tail, fp_top, passed)
     for step in range(steps.count):
@@ -74,33 +74,62 @@ def _add_steps(
         fp_beyond: cython.double = _from(fp_tail, fp_top, steps.beyond[step])
         tp_beyond: cython.double = _from(tp_tail, tp_top, steps.first[step + 1])
         hits: cython.double = tp - tp_beyond
-        between: cython.double = fp_before - fp
-        tied: cython.double = fp - fp_beyond
-        per_called: cython.double = 1 / (tp + fp) if tp > 0 else 0
-        precision: cython.double = tp * per_called
-
-        lost: cython.double = fp_beyond + 0.5 * tied
+        precision: cython.double = tp / (tp + fp) if tp > 0 else 0
+        lost: cython.double = 0.5 * (fp + fp_beyond)
         add[3] += hits * lost
-        add[4] += hits * lost * lost
         add[5] += hits * precision
-        beaten: cython.double = add[0] + 0.5 * hits
-        add[6] += between * add[0] + tied * beaten
-        add[7] += between * add[0] * add[0] + tied * beaten * beaten
+        if variances:
+            between: cython.double = fp_before - fp
+            tied: cython.double = fp - fp_beyond
+            beaten: cython.double = add[0] + 0.5 * hits
+            add[4] += hits * lost * lost
+            add[6] += between * add[0] + tied * beaten
+            add[7] += between * add[0] * add[0] + tied * beaten * beaten
 
-        harm: cython.double = add[2] + hits * precision * per_called
-        add[8] += between * add[2] + tied * harm
-        add[9] += between * add[2] * add[2] + tied * harm * harm
-        add[1] += hits * fp * per_called * per_called
-        good: cython.double = precision + add[1]
-        add[10] += hits * good
-        add[11] += hits * good * good
-        add[12] += between + tied
+            share: cython.double = hits / (tp + fp) if tp > 0 else 0
+            drag: cython.double = add[2] + share * precision
+            add[8] += between * add[2] + tied * drag
+            add[9] += between * add[2] * add[2] + tied * drag * drag
+            add[1] += share * (1 - precision)
+            add[2] = drag
+            influence: cython.double = precision + add[1]
+            add[10] += hits * influence
+            add[11] += hits * influence * influence
         add[0] += hits
-        add[2] = harm
+        add[12] += fp_before - fp_beyond
         tp, fp_before = tp_beyond, fp_beyond
     sums[0], sums[1], sums[2] = add[0], add[1], add[2]
     for step in range(3, 13):
         sums[step] += add[step]
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _place(
+    steps: cython.pointer[Steps],
+    positives: cython.pointer[cython.const[real]],
+    negatives: cython.pointer[cython.const[real]],
+    first: index,
+    last: index,
+    at: index,
+    end: index,
+) -> cython.bint:
+    """Fills a block. The last step of all has no positives, and takes in the negatives above them."""
+    step: index
+    for step in range(256):
+        steps.first[step] = first
+        if first == last:
+            steps.tied[step] = steps.beyond[step] = end
+            steps.count, steps.first[step + 1] = step + 1, last
+            return True
+        value: real = positives[first]
+        first = _skip_equal(positives, first + 1, last, value)
+        at = steps.tied[step] = _skip_below(negatives, at, end, value)
+        at = steps.beyond[step] = _skip_equal(negatives, at, end, value)
+    steps.count, steps.first[256] = 256, first
+    return False
 
 
 def add_up(
@@ -112,6 +141,7 @@ def add_up(
     end: index,
     tp_above: cython.double,
     fp_above: cython.double,
+    variances: cython.bint,
     sums: cython.double[:, ::1],
     tp_tails: cython.const[cython.double][:, ::1] = None,
     fp_tails: cython.const[cython.double][:, ::1] = None,
@@ -119,42 +149,51 @@ def add_up(
     """Sums `positives[first:last]` and `negatives[passed:end]`, which cover one range of scores."""
     steps: Steps
     lane: index
-    value: real
-    at: index = passed
     weighted: cython.bint = tp_tails is not None
-    fp_top: cython.double = fp_above + negatives.shape[0]
     tp_top: cython.double = tp_above + positives.shape[0]
+    fp_top: cython.double = fp_above + negatives.shape[0]
     finished: cython.bint = False
     with cython.nogil:
         hits: cython.pointer[cython.const[real]] = cython.address(positives[0]) if last else cython.NULL
         others: cython.pointer[cython.const[real]] = cython.address(negatives[0]) if end else cython.NULL
         while not finished:
-            steps.count = 0
-            steps.first[0] = first
-            while steps.count < 256 and not finished:
-                # A last step without positives takes in the negatives above them all.
-                finished = first == last
-                if finished:
-                    at = steps.tied[steps.count] = end
-                else:
-                    value = hits[first]
-                    first = _skip_equal(hits, first + 1, last, value)
-                    at = steps.tied[steps.count] = _skip_below(others, at, end, value)
-                    at = _skip_equal(others, at, end, value)
-                steps.beyond[steps.count] = at
-                steps.count += 1
-                steps.first[steps.count] = first
+            finished = _place(cython.address(steps), hits, others, first, last, passed, end)
             for lane in range(sums.shape[0]):
-                _add_steps(
-                    cython.address(steps),
-                    passed,
-                    cython.address(tp_tails[lane, 0]) if weighted else cython.NULL,
-                    cython.address(fp_tails[lane, 0]) if weighted else cython.NULL,
-                    tp_top,
-                    fp_top,
-                    cython.address(sums[lane, 0]),
-                )
-            passed = at
+                tp: cython.p_const_double = cython.address(tp_tails[lane, 0]) if weighted else cython.NULL
+                fp: cython.p_const_double = cython.address(fp_tails[lane, 0]) if weighted else cython.NULL
+                total: cython.p_double = cython.address(sums[lane, 0])
+                _add_steps(cython.address(steps), passed, tp, fp, tp_top, fp_top, variances, total)
+            first, passed = steps.first[steps.count], steps.beyond[steps.count - 1]
+
+
+def sort_and_add_up(flags: cython.const[label][:], score: cython.const[real][:], out: object) -> object:
+    """A whole small sweep in one call, since calls would cost more than the work. None for odd input."""
+    steps: Steps
+    sums: cython.double[13] = [0] * 13
+    scores: real[::1] = out
+    size: index = score.shape[0]
+    count: index = 0
+    row: index
+    seen: label = 0
+    for row in range(size):
+        # Both ends are written, and the end that the row does not belong to is written again later.
+        scores[count] = scores[size - 1 - row + count] = score[row]
+        count += flags[row] != 0
+        seen |= flags[row]
+    out[:count].sort()
+    out[count:].sort()
+    if seen != 1 or isnan(scores[count - 1]) or isnan(scores[size - 1]):
+        return None
+    start: cython.pointer[cython.const[real]] = cython.address(scores[0])
+    first: index = 0
+    passed: index = count
+    finished: cython.bint = False
+    while not finished:
+        finished = _place(cython.address(steps), start, start, first, count, passed, size)
+        _add_steps(cython.address(steps), passed, cython.NULL, cython.NULL, count, size, False, sums)
+        first, passed = steps.first[steps.count], steps.beyond[steps.count - 1]
+    pairs: cython.double = cython.cast(cython.double, count) * (size - count)
+    return (pairs - sums[3]) / pairs, sums[5] / count
 
 
 def merge(

@@ -1,4 +1,8 @@
+from collections.abc import Callable, Mapping
+
 from assay.core.arrays import Array
+
+sort_and_add_up: Mapping[tuple[str, str], Callable[[Array, Array, Array], tuple[float, float] | None]]
 
 def add_up(
     positives: Array,
@@ -9,6 +13,7 @@ def add_up(
     end: int,
     tp_above: float,
     fp_above: float,
+    variances: bool,
     sums: Array,
     tp_tails: Array | None = None,
     fp_tails: Array | None = None,

@@ -1,7 +1,7 @@
 """Verification trials in the layouts of Kaldi, VoxCeleb, bob and pyeer. The fields tell which it is."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 
 import polars as pl
 
@@ -9,6 +9,7 @@ from assay.core.arrays import Flags, Floats
 from assay.core.errors import InputError, a_few
 from assay.readers.fields import Fields, read_fields
 from assay.readers.identities import identities_of
+from assay.readers.scores import Scores
 from assay.readers.sources import Source
 from assay.readers.tables import Table, join_tables, read_table
 
@@ -18,13 +19,9 @@ _PAIR = pl.concat_str("enrol", "test", separator=" ")
 _BOB_CSV = ("bio_ref_subject_id", "probe_subject_id")
 
 
-@dataclass(frozen=True)
-class Trials:
+@dataclass(frozen=True, kw_only=True)
+class Trials(Scores):
     genuine: Flags
-    score: Floats
-    """NaN is a failure to acquire."""
-    names: Mapping[str, pl.Series] = field(default_factory=dict)
-    """What else the file says of each trial, the enrolled side first."""
     identities: Sequence[pl.Series] = ()
     """Who is on either side of each trial, where that is known."""
     notes: Sequence[str] = ()
@@ -56,17 +53,25 @@ def _names(table: Table, *titles: str) -> dict[str, pl.Series]:
 
 def _between_names(table: Table, score: Floats, notes: Sequence[str] = ()) -> Trials:
     genuine, names = _is_genuine(table), _names(table, "enrol", "test")
-    return Trials(genuine, score, names, identities_of(names["enrol"], names["test"], genuine), notes)
+    return Trials(
+        score,
+        names,
+        genuine=genuine,
+        identities=identities_of(names["enrol"], names["test"], genuine),
+        notes=notes,
+    )
 
 
-def read_score_list(path: Source) -> Floats:
+def read_score_list(path: Source) -> Scores:
     """The last field of each line."""
     fields = read_fields(path)
     others = pl.Series(fields.cells.row(0)[:-1], dtype=pl.String).cast(pl.Float64, strict=False)
     # Whole numbers may be names, but fractions are more scores.
     if len(others) and not others.null_count() and (len(fields.cells) == 1 or (others % 1 != 0).any()):
         raise fields.unlike("one trial, but several numbers; give one score a line")
-    return _scores(fields.table([*map(str, range(fields.width - 1)), "score"]))
+    titles = [f"field {place}" for place in range(1, fields.width)]
+    table = fields.table([*titles, "score"])
+    return Scores(_scores(table), _names(table, *titles))
 
 
 def read_trial_list(path: Source) -> Table:
@@ -98,7 +103,7 @@ def read_scored_trials(listed: Table, paths: Sequence[Source]) -> list[Trials]:
     repeats = len(listed) - len(distinct)
     notes = [f"{repeats:,} of the lines in {listed.name} repeat a trial, which counts once."] * bool(repeats)
     first = _between_names(distinct, scores[0], notes)
-    return [first, *(Trials(first.genuine, score, first.names) for score in scores[1:])]
+    return [replace(first, score=score) for score in scores]
 
 
 def _score_is_first(fields: Fields, listed: Table) -> bool:
@@ -118,7 +123,7 @@ def read_labelled_scores(path: Source) -> Trials:
     if fields.width in (2, 4) and (titles := _label_and_score(fields)):
         if fields.width == 2:
             table = fields.table(titles)
-            return Trials(_is_genuine(table), _scores(table))
+            return Trials(_scores(table), genuine=_is_genuine(table))
         table = fields.table(["enrol", "test", *titles])
         return _between_names(table, _scores(table))
     if fields.width not in (4, 5):
@@ -153,7 +158,7 @@ def _between_identities(
     names: Mapping[str, pl.Series], sides: tuple[str, str], score: Floats, notes: Sequence[str] = ()
 ) -> Trials:
     claimed, real = names[sides[0]], names[sides[1]]
-    return Trials((claimed == real).to_numpy(), score, names, (claimed, real), notes)
+    return Trials(score, names, genuine=(claimed == real).to_numpy(), identities=(claimed, real), notes=notes)
 
 
 def _read_bob_table(table: Table) -> Trials:

@@ -39,8 +39,9 @@ class _Charts:
     @cached_property
     def thresholds(self) -> Array:
         """Ascending. They hold the report's threshold and that of the EER."""
-        named = np.array([self.threshold, equal_error_threshold(self.sweep)], np.float64)
         scores = self.sweep.landmarks(CURVE_POINTS // 2)
+        anchor = None if np.isfinite(scores).any() else 0
+        named = np.array([self.threshold, equal_error_threshold(self.sweep), anchor], np.float64)
         with np.errstate(over="ignore"):
             return np.union1d(scores, named[~np.isnan(named)].astype(scores.dtype))
 
@@ -99,7 +100,10 @@ class _Charts:
 
     def det(self) -> Curves:
         line = Line(FAR(self.points), FRR(self.points), mark=self.eer_mark())
-        axes = Axis("False accept rate", scale="probit"), Axis("False reject rate", scale="probit")
+        # The axes reach down to the decade of the least rate that the curve shows.
+        rates = np.concatenate([line.x, line.y])
+        limits = (max(10.0 ** np.floor(np.log10(rates[rates > 0].min(initial=0.001))), 1e-6), 0.6)
+        axes = Axis("False accept rate", limits, "probit"), Axis("False reject rate", limits, "probit")
         return Curves("DET curve", *axes, [line], caption="Nearer to the lower left corner is better.")
 
     def far_frr(self) -> Curves:
@@ -111,7 +115,8 @@ class _Charts:
 
     def scores(self) -> Histogram:
         finite = self.thresholds[np.isfinite(self.thresholds)].astype(np.float64)
-        edges = np.histogram_bin_edges(finite, min(_HISTOGRAM_BINS, max(len(finite), 1)))
+        bins = min(_HISTOGRAM_BINS, len(finite), round(3 * np.cbrt(sum(map(len, self.sweep.halves)))))
+        edges = np.histogram_bin_edges(finite, bins)
         # The outer bins take in infinite scores.
         below = [
             np.r_[0, half.searchsorted(edges[1:-1].astype(half.dtype)), len(half)]
@@ -126,7 +131,7 @@ class _Charts:
         order = np.flatnonzero(np.isfinite(self.thresholds))[:: -1 if self.negated else 1]
         thresholds, points = self.thresholds[order], self.points.at(order)
         first = equal_error_threshold(self.sweep) if self.threshold is None else self.threshold
-        start = int(np.abs(thresholds - np.nan_to_num(first)).argmin()) if len(order) else 0
+        start = int(np.abs(thresholds - np.nan_to_num(first)).argmin())
         rates = {name: RATES[name](points) for name in ("recall", "precision", "fpr", *self.rates)}
         rule = "the distance is at most" if self.negated else "the score is at least"
         return Slider(self.shown(thresholds), *points, rates, start, self.positive, self.negative, rule)
