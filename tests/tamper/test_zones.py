@@ -52,4 +52,12 @@ def test_a_disc_of_five_has_opencvs_rows():
 @pytest.mark.parametrize("size", [4, -1, 2.5, 2_000_000_001])
 def test_a_width_must_be_odd_and_modest(size):
     with pytest.raises(InputError, match="odd width"):
-        Zones(size, 0, 0, "box")
+        Zones(size, 0, 0, "box").check()
+
+
+@pytest.mark.parametrize("column", [0, 3, 200, 399])
+def test_a_box_wider_than_a_word(column):
+    dot = np.zeros((1, 400), bool)
+    dot[0, column] = True
+    untouched = unpack(divide(dot, None, Zones(0, 301, 0, "box")).untouched, 400)
+    assert np.array_equal(untouched[0], abs(np.arange(400) - column) > 150)

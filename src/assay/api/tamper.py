@@ -1,10 +1,10 @@
 """The whole tamper job."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from assay.api.report import Report, settled
 from assay.api.side_table import SideOptions, in_order, unit_columns
@@ -14,6 +14,9 @@ from assay.core.errors import InputError
 from assay.tasks.tamper.settings import Settings
 
 __all__ = ["Tamper", "tamper"]
+
+Fill: TypeAlias = Callable[[Tamper, ArrayLike, ArrayLike], None]
+"""Gives an accumulator one model's maps and image scores."""
 
 _TABLES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet")
 
@@ -32,9 +35,10 @@ def tamper(
 
     `against` is another model, given as `pred` was, or several by name. `score` is the model's score for each
     whole image: values, a mapping from the images' names, or a column of `info`. `client` is a Dask client or
-    address. The other options are those of `Settings`, `Folders`, `NistFiles`, `SideOptions` and `ReportOptions`.
+    address. The other options are the command's: see `Settings`, `Folders`, `NistFiles`, `SideOptions`
+    and `ReportOptions`.
     """
-    settings = _taken(options, (option.name for option in fields(Settings)))
+    settings = _taken(options, _fields(Settings))
     side: Any = _taken(options, [*SideOptions.__annotations__, "ids"])
     if _is_path(truth) != _is_path(pred):
         raise InputError("truth and pred must both be paths, or both be arrays")
@@ -68,6 +72,16 @@ def _name(path: str | os.PathLike[str]) -> str:
     return Path(os.path.abspath(path)).name  # noqa: PTH100
 
 
+def _fields(kind: Any) -> list[str]:
+    return [option.name for option in fields(kind)]
+
+
+def _refuse_given(options: Any, purpose: str) -> None:
+    for option in fields(options):
+        if getattr(options, option.name) != option.default:
+            raise InputError(f"{option.name} is only for {purpose}; drop it")
+
+
 def _taken(options: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
     return {name: options.pop(name) for name in names if name in options}
 
@@ -82,7 +96,7 @@ def _rivals(against: ArrayLike) -> Mapping[str, ArrayLike]:
     return named if len(named) == len(paths) else {str(path): path for path in paths}
 
 
-def _from_arrays(truth: ArrayLike, side: Any) -> Any:
+def _from_arrays(truth: ArrayLike, side: Any) -> Fill:
     if (ids := side.get("ids")) is not None:
         side = unit_columns(list(side.pop("ids")), **side)
     return lambda meter, pred, score: meter.update(
@@ -90,27 +104,28 @@ def _from_arrays(truth: ArrayLike, side: Any) -> Any:
     )
 
 
-def _from_paths(truth: Path, options: dict[str, Any], side: Any, client: Any) -> Any:
-    from assay.api import tamper_files as files
+def _from_paths(truth: Path, options: dict[str, Any], side: Any, client: Any) -> Fill:
+    from assay.api.tamper_folders import Folders, fill_from_folders
+    from assay.api.tamper_nist import NistFiles, fill_from_nist
 
     folders, nist = (
-        kind(**_taken(options, (option.name for option in fields(kind))))
-        for kind in (files.Folders, files.NistFiles)
+        Folders(**_taken(options, _fields(Folders))),
+        NistFiles(**_taken(options, _fields(NistFiles))),
     )
 
     def fill(meter: Tamper, pred: ArrayLike, score: ArrayLike) -> None:
         if not _is_path(pred):
             raise InputError("against must be a path, as pred is")
         if truth.suffix.lower() not in _TABLES:
-            files.refuse_given(nist, "NIST's reference and system files")
-            return files.fill_from_folders(meter, truth, Path(pred), folders, score, side, client)
+            _refuse_given(nist, "NIST's reference and system files")
+            return fill_from_folders(meter, truth, Path(pred), folders, score, side, client)
         if not meter.settings.nist:
             raise InputError(
                 f"{truth} is a table; give two folders, or for NIST's files set protocol to nist"
             )
         if score is not None:
             raise InputError("score is only for folders and arrays; NIST's system file holds its own")
-        files.refuse_given(folders, "folders")
-        return files.fill_from_nist(meter, truth, Path(pred), nist, side, client)
+        _refuse_given(folders, "folders")
+        return fill_from_nist(meter, truth, Path(pred), nist, side, client)
 
     return fill

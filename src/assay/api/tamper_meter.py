@@ -29,7 +29,7 @@ _THREADED_PIXELS = 1 << 17
 
 
 class Tamper(Accumulator[Sequence[Measure]]):
-    """Keeps 2 kB for each image. `settings` are the fields of `Settings`, such as `protocol` or `threshold`."""
+    """Keeps a few kB for each image. It takes the fields of `Settings`, such as `protocol`."""
 
     def __init__(self, *, metrics: Iterable[str] | None = None, **settings: Any) -> None:
         super().__init__(Settings(**settings))
@@ -127,7 +127,7 @@ def _is_list_of_images(values: ArrayLike) -> bool:
     first = values[0] if values else [[]]
     if isinstance(first, list | tuple):
         return bool(first) and hasattr(first[0], "__len__")
-    return getattr(first, "ndim", 0) > 0 or hasattr(first, "__array_interface__") and not np.isscalar(first)
+    return getattr(first, "ndim", 0) > 0 or (hasattr(first, "__array_interface__") and not np.isscalar(first))
 
 
 def _plane(image: ArrayLike, name: str) -> Array:
@@ -137,7 +137,7 @@ def _plane(image: ArrayLike, name: str) -> Array:
         raise InputError(f"{name} is {image!r:.40}; give an array of numbers, or two folders to assay.tamper")
     check_size(values.shape, name)
     if values.ndim == 3 and 1 in (values.shape[0], values.shape[2]):
-        return values[0] if values.shape[0] == 1 else values[..., 0]  # type: ignore[no-any-return]
+        return values[0] if values.shape[0] == 1 else values[..., 0]
     if values.ndim > 3 or (values.ndim == 3 and values.shape[2] not in (3, 4)):
         raise InputError(f"{name} has shape {values.shape}; give one channel, as [row, column]")
     return Raster(np.atleast_2d(values), WHITE).without_alpha()
@@ -148,4 +148,4 @@ def _image_scores(score: ArrayLike, count: int) -> list[float]:
     if scores.size != count or len(scores) != count:
         raise InputError(f"score has shape {scores.shape}, but there are {count:,} images; give one for each")
     refuse_rows(np.isnan(scores), "score", "NaN")
-    return scores.ravel().tolist()
+    return [float(each) for each in scores.flat]

@@ -7,7 +7,8 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from assay.api.tamper import tamper as job
-from assay.api.tamper_files import Folders, NistFiles
+from assay.api.tamper_folders import Folders
+from assay.api.tamper_nist import NistFiles
 from assay.cli.common import ON_FILES, OnFiles
 from assay.tasks.tamper.settings import Settings
 

@@ -56,7 +56,7 @@ def check_selection(selection: Selection, tables: Sequence[Table]) -> None:
         holders = [table for table in tables if has(table, column)]
         if not holders:
             raise InputError(
-                f"select names the column {column!r}, which is not in {a_few(table.name for table in tables)}; "
+                f"select names {column!r}, which is no column of {a_few(table.name for table in tables)}; "
                 "Operation and Purpose are in the journal files beside the reference"
             )
         known = sorted({cell for table in holders for cell in texts(table, column)})
@@ -72,7 +72,7 @@ def operations(
     by_edge = defaultdict(list)
     for edge, mark, selected in zip(keys(masks, _EDGE), marks, matches(masks, selection), strict=True):
         by_edge[edge].append(Operation(mark, selected))
-    found = defaultdict(list)
+    found: dict[Key, list[Operation]] = defaultdict(list)
     for row, (trial, edge) in enumerate(zip(keys(join, ids), keys(join, _EDGE), strict=True)):
         if edge not in by_edge:
             raise InputError(f"{join.place(row)}: {masks.name} has no operation {a_few(edge)}; add its row")

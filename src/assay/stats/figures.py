@@ -1,6 +1,7 @@
 """A study's figures with their intervals."""
 
 import difflib
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -100,25 +101,23 @@ def _bootstrapped(
     bias, variance, units = resample(lanes_of(study.evidence, chosen, draws), ends[-1], draws, options)
     method = "group bootstrap" if study.units.group else "bootstrap"
     for one, span in zip(chosen, map(slice, [0, *ends], ends), strict=False):
-        centre = np.ravel(one.reading.value) - bias[span]
-        yield (
-            one[:2],
-            Interval(*shaped(one.reading.metric, centre, variance[span], units[span], options.level), method),
-        )
+        value, excess = np.ravel(one.reading.value), one.reading.excess
+        # An excess is a cautious guess, so it moves only the low end.
+        centres = [value - np.ravel(excess(draws.clusters)), value] if excess else [value - bias[span]]
+        low, high = shaped(one.reading.metric, np.array(centres), variance[span], units[span], options.level)
+        yield one[:2], Interval(low[0], high[-1], method)
 
 
 def _figures(reading: Reading, interval: Interval | None) -> Iterator[Figure]:
     values = np.asarray(reading.value, np.float64).ravel()
-    low = high = np.full(len(values), np.nan)
+    ends = [(math.nan, math.nan)] * len(values)
     if interval:
         # An interval holds its estimate and stays in range, whatever the correction for bias did.
         low = np.minimum(np.maximum(np.ravel(interval.low), reading.metric.range[0]), values)
         high = np.maximum(np.minimum(np.ravel(interval.high), reading.metric.range[1]), values)
-    bounded = np.isfinite(low) & np.isfinite(high)
-    for place, (value, least, most, has_ends) in enumerate(
-        zip(values.tolist(), low.tolist(), high.tolist(), bounded.tolist(), strict=True)
-    ):
-        if interval and has_ends:
+        ends = list(zip(low.tolist(), high.tolist(), strict=True))
+    for place, (value, (least, most)) in enumerate(zip(values.tolist(), ends, strict=True)):
+        if interval and math.isfinite(least) and math.isfinite(most):
             yield Figure(value, least, most, interval.method)
         else:
             reason = why_undefined(reading, place) if value != value else None

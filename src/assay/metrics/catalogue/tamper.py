@@ -27,7 +27,7 @@ GWL1 = Metric(
 PIXEL_AUC = Metric(
     name="pixel_auc",
     title="Pixel AUC",
-    formula="the chance that a tampered pixel outscores an untouched one of the same image, ties counting half",
+    formula="the chance that a tampered pixel outscores an untouched one of its image, ties counting half",
     synonyms=("pixel-level auc", "localisation auc", "像素级AUC"),
     pitfalls=(
         "Scripts that do not merge equal scores give another value on binary and 8-bit maps.",
@@ -58,7 +58,7 @@ THRESHOLD = Metric(
     name="best_threshold",
     pattern="(optimum|maximum)_threshold",
     title="Best threshold",
-    formula="where F1 is best (MCC, under NIST's protocol): for the set (maximum), or the images' mean (optimum)",
+    formula="where F1 is best (under NIST's protocol, MCC): for the set, or on average for each image",
     better=None,
     range=ANY,
     has_interval=False,

@@ -1,8 +1,8 @@
 """The figures of a set of images: means, pooled counts, and those at the best shared threshold."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -13,14 +13,22 @@ from assay.metrics.catalogue import tamper as declared
 from assay.metrics.catalogue.tamper import TUNED
 from assay.metrics.counts import Counts, ratio
 from assay.metrics.metric import Metric
-from assay.metrics.operating_points import EerRule
+from assay.metrics.rates import F1, FPR, IOU, MCC, NMM, PRECISION, RECALL
 from assay.metrics.sweep import Sweep
-from assay.stats.ranked import Ranked, read_eer, read_roc_auc
-from assay.metrics.rates import F1, FPR, IOU, MCC, NMM, PRECISION, RECALL, Rate
 from assay.stats.additive import Additive, Totals
 from assay.stats.evidence import Clusters, Reading, Resampler
+from assay.stats.ranked import Ranked, read_eer, read_roc_auc
 from assay.stats.sums import Rows
-from assay.tasks.tamper.figures import CUTS, GRID, best_places, guide, rate_of, shown_threshold, sweep_of
+from assay.tasks.tamper.figures import (
+    CUTS,
+    GRID,
+    best_places,
+    guide,
+    rate_of,
+    shown_threshold,
+    sweep_of,
+    tuned_rates,
+)
 from assay.tasks.tamper.images import IMAGES_PER_JOB, Images
 from assay.tasks.tamper.settings import Settings
 
@@ -50,14 +58,14 @@ def averaged(images: Images) -> dict[str, Metric]:
 
 def means(images: Images, trials: bool) -> Additive:
     metrics = averaged(images)
-    values = [np.where(images.tampered, images.columns[name], np.nan) for name in metrics]
+    values = [*np.where(images.tampered, [images.columns[name] for name in metrics], np.nan)]
     if images.has_threshold:
         metrics["authentic_fpr"] = declared.AUTHENTIC_FPR
         values.append(np.where(images.authentic, FPR(images.fixed), np.nan))
     if trials:
         metrics["response_rate"] = declared.RESPONSE_RATE
         values.append(images.each("responded"))
-    table = np.stack(values, axis=1)
+    table = np.transpose(values)
     defined = ~np.isnan(table)
     sums = {"sums": Rows(np.where(defined, table, 0)), "defined": Rows(defined)}
     return Additive(sums, partial(_read_means, metrics, images.settings))
@@ -95,13 +103,15 @@ def detection(images: Images) -> Ranked:
     """Whether each whole image is found to be tampered."""
     has_score = ~np.isnan(images.scores)
     starts = None if has_score.all() else np.append(0, np.cumsum(has_score))
-    rule: EerRule = "nearest" if images.settings.nist else "interpolated"
 
     def formula(sweep: Sweep) -> list[Reading]:
-        readings = read_roc_auc(sweep, "image_auc"), read_eer(sweep, "image_eer", rule=rule)
-        return [
-            replace(each, reason="it needs scores of both tampered and authentic images") for each in readings
-        ]
+        if not np.any(np.minimum(*sweep.totals)):
+            blank, reason = sweep.roc_auc, "it needs scores of both tampered and authentic images"
+            return [
+                Reading(each.name, each, blank, reason=reason)
+                for each in (declared.IMAGE_AUC, declared.IMAGE_EER)
+            ]
+        return [read_roc_auc(sweep, "image_auc"), read_eer(sweep, "image_eer", rule=images.settings.eer_rule)]
 
     return Ranked(images.each("tampered")[has_score], images.scores[has_score], formula, starts)
 
@@ -140,38 +150,46 @@ class SharedThreshold:
 
     histograms: Array
     tampered: Flags
+    weight: Floats | None
+    """The images' own weights, which are the only ones that it is ever read with."""
     settings: Settings
 
     def take(self, units: Integers) -> "SharedThreshold":
-        return replace(self, histograms=self.histograms[units], tampered=self.tampered[units])
+        weight = None if self.weight is None else self.weight[units]
+        return SharedThreshold(self.histograms[units], self.tampered[units], weight, self.settings)
 
-    def curves(self, weight: Floats | None = None) -> dict[Rate, Floats]:
-        """Each rate's mean at each of `CUTS`."""
-        weights = self.tampered * (1.0 if weight is None else weight)
+    @cached_property
+    def curves(self) -> Floats:
+        """The mean of each of `TUNED` at each of `CUTS`."""
+        weights = self.tampered * (1.0 if self.weight is None else self.weight)
 
         def add_up(part: slice) -> Floats:
-            counts = sweep_of(self.histograms[part]).counts_at(CUTS)
-            values = np.stack([rate_of(rate, counts, self.settings) for rate in TUNED])
-            defined = ~np.isnan(values)
-            return (np.stack([np.where(defined, values, 0), defined]) * weights[part, None]).sum(-2)
+            values = tuned_rates(sweep_of(self.histograms[part]).counts_at(CUTS), self.settings)
+            # A rate is defined at all of an image's thresholds or at none.
+            defined = ~np.isnan(values[..., :1])
+            shares = defined * weights[part, None]
+            sums: Floats = np.append((np.where(defined, values, 0) * shares).sum(1), shares.sum(1), -1)
+            return sums
 
-        totals = np.sum(parallel(add_up, spans(len(weights), IMAGES_PER_JOB)), axis=0)
-        return dict(zip(TUNED, ratio(*totals), strict=True))
+        totals = np.sum(parallel(add_up, spans(len(weights), IMAGES_PER_JOB)), 0)
+        return ratio(totals[:, :-1], totals[:, -1:])
 
-    def best(self, weight: Floats | None = None) -> tuple[dict[Rate, Floats], dict[Rate, Any]]:
-        """The curves, and where each is read."""
-        curves = self.curves(weight)
-        return curves, best_places(curves.__getitem__, self.settings)
+    @cached_property
+    def places(self) -> Integers:
+        """Where on its curve each rate is read."""
+        return best_places(self.curves, self.settings)
 
     def read(self, weight: Floats | None) -> Sequence[Reading]:
-        curves, places = self.best(weight)
-        leader = guide(self.settings)
-        found = not np.isnan(curves[leader]).all()
-        threshold = shown_threshold(CUTS[places[leader]], self.settings) if found else np.nan
-        figures = [(rate.name, rate, curves[rate][places[rate]]) for rate in TUNED]
+        values = self.curves[range(len(TUNED)), self.places]
+        leader = TUNED.index(guide(self.settings))
+        cut = np.nan if np.isnan(values[leader]) else CUTS[self.places[leader]]
+        figures = [(rate.name, rate, value) for rate, value in zip(TUNED, values, strict=True)]
         return [
             Reading(f"maximum_{name}", metric, value, reason=NO_TAMPERED, optimistic=True)
-            for name, metric, value in [*figures, ("threshold", declared.THRESHOLD, threshold)]
+            for name, metric, value in [
+                *figures,
+                ("threshold", declared.THRESHOLD, shown_threshold(cut, self.settings)),
+            ]
         ]
 
     def resampler(self, clusters: Clusters) -> Resampler:

@@ -9,6 +9,7 @@ import numpy as np
 
 from assay.core.exhibits import Axis, Curves, Exhibit, Exhibits, Line, Mark
 from assay.core.units import Units
+from assay.metrics.catalogue.tamper import TUNED
 from assay.metrics.rates import F1, IOU, MCC
 from assay.tasks.sweep_exhibits import sweep_exhibits
 from assay.tasks.tamper.evidence import SharedThreshold, detection, pooled_auc
@@ -21,13 +22,17 @@ _POOLED = {"roc": "Pixel ROC, pooled", "pr": "Pixel precision and recall, pooled
 
 
 def exhibits(
-    images: Images, units: Units, names: Sequence[str], sketches: Mapping[Measure, Sketch]
+    images: Images,
+    units: Units,
+    shared: SharedThreshold,
+    names: Sequence[str],
+    sketches: Mapping[Measure, Sketch],
 ) -> Exhibits:
     settings = images.settings
     charts: dict[str, Callable[[], Exhibit]] = {}
     pixels = images.fixed.at(images.tampered).pooled()
     if images.bounded and pixels.positives and pixels.negatives:
-        charts["thresholds"] = partial(_by_threshold, images, units)
+        charts["thresholds"] = partial(_by_threshold, shared)
         # NIST's thresholds are grey levels that run against the scores, so charts of scores would mislead.
         pooled = sweep_exhibits(
             lambda: sweep_of(pooled_auc(images).sums["pixels"].total(units.weight)),
@@ -55,9 +60,9 @@ def _titled(chart: Callable[[], Any], title: str) -> Callable[[], Exhibit]:
     return lambda: replace(chart(), title=title)
 
 
-def _by_threshold(images: Images, units: Units) -> Curves:
-    settings = images.settings
-    curves, places = SharedThreshold(images.histograms, images.tampered, settings).best(units.weight)
+def _by_threshold(shared: SharedThreshold) -> Curves:
+    settings = shared.settings
+    curves, places = (dict(zip(TUNED, each, strict=True)) for each in (shared.curves, shared.places))
     thresholds, leader = shown_threshold(CUTS, settings), guide(settings)
     at, best = float(thresholds[places[leader]]), float(curves[leader][places[leader]])
     mark = None if np.isnan(best) else Mark(at, best, f"best {best:.3f}")

@@ -1,15 +1,15 @@
 """Each image's figures from its sweep: one image of float scores, or many histograms at once."""
 
-from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from assay.core.arrays import Array, Floats
+from assay.core.arrays import Array, Floats, Integers
 from assay.metrics.catalogue.tamper import BWL1, TUNED
 from assay.metrics.counts import Counts, ratio
-from assay.metrics.rates import F1, FNR, FPR, IOU, MCC, PRECISION, RECALL, Rate
-from assay.metrics.sweep import Sweep
+from assay.metrics.operating_points import equal_error_rate
+from assay.metrics.rates import F1, MCC, PRECISION, RECALL, Rate
+from assay.metrics.sweep import Sweep, pick
 from assay.tasks.tamper.settings import WHITE, Settings
 
 Columns: TypeAlias = dict[str, Any]
@@ -21,6 +21,7 @@ CUTS = np.arange(WHITE + 1, -1, -1) / WHITE
 """Thresholds from one that calls nothing to one that calls all, so that the strictest wins a tie."""
 
 _WRONGNESS = np.stack([np.arange(WHITE + 1), np.arange(WHITE, -1, -1)])
+_SIGNS = np.array([rate.sign for rate in TUNED], np.float64)
 _BLOCK = 64
 
 
@@ -39,13 +40,16 @@ def rate_of(rate: Rate, counts: Counts, settings: Settings) -> Floats:
     return np.where(counts.positives > 0, rate.for_averages(counts), np.nan)
 
 
-def best_places(curve_of: Callable[[Rate], Floats], settings: Settings) -> dict[Rate, Any]:
-    """Where on the last axis to read each rate: at its own best, or under NIST's protocol at MCC's."""
+def tuned_rates(counts: Counts, settings: Settings) -> Floats:
+    """Each of `TUNED`, on a new first axis."""
+    counts = counts.in_floats()
+    return np.stack([rate_of(rate, counts, settings) for rate in TUNED])
 
-    def best(rate: Rate) -> Any:
-        return np.fmax(rate.sign * curve_of(rate), -np.inf).argmax(-1)
 
-    return dict.fromkeys(TUNED, best(MCC)) if settings.nist else {rate: best(rate) for rate in TUNED}
+def best_places(curves: Floats, settings: Settings) -> Integers:
+    """Where to read each of [rate, ..., threshold]: at its own best, or under NIST's protocol at MCC's."""
+    places: Integers = np.fmax((curves.T * _SIGNS).T, -np.inf).argmax(-1)
+    return places[[TUNED.index(MCC)] * len(TUNED)] if settings.nist else places
 
 
 def shown_threshold(cut: Any, settings: Settings) -> Any:
@@ -86,47 +90,50 @@ def _promising(sweep: Sweep, settings: Settings) -> Array:
     edges = np.append(scores[::_BLOCK], scores[-1])
     counts = sweep.counts_at(edges)
     ideal = Counts(counts.tp[:-1], counts.fp[1:], counts.fn[:-1], counts.tn[1:])
-    hopeful = np.zeros(len(edges) - 1, np.bool_)
-    for rate in TUNED:
-        bound, reached = (rate.sign * rate_of(rate, each, settings) for each in (ideal, counts))
-        hopeful |= bound > reached.max()
+    bound, reached = (tuned_rates(each, settings).T * _SIGNS for each in (ideal, counts))
+    hopeful = (bound > reached.max(0)).any(1)
     return np.union1d(edges, scores[hopeful.repeat(_BLOCK)[: len(scores)]])
 
 
 def _columns(sweep: Sweep, cuts: Floats, counts: Counts, error: Any, settings: Settings) -> Columns:
-    fixed = sweep.counts_at([settings.cut]).at(0)
+    fixed = sweep.counts_at(settings.cut)
     inverted = Counts(fixed.fn, fixed.tn, fixed.tp, fixed.fp)
-    findable = fixed.positives > 0
+    # The fixed point and its inverse ride at the end of the curve, so each rate is worked out once.
+    points = (
+        np.concatenate([curve, np.transpose(two)], -1)
+        for curve, *two in zip(counts, fixed, inverted, strict=True)
+    )
+    rates = tuned_rates(Counts(*points), settings)
+    places = best_places(rates[..., :-2], settings)[..., None]
+    plain, permuted, optimum = (
+        rates[..., -2],
+        rates[..., -2:].max(-1),
+        np.take_along_axis(rates, places, -1)[..., 0],
+    )
+    columns = {
+        prefix + rate.name: value
+        for prefix, values in (("", plain), ("permuted_", permuted), ("optimum_", optimum))
+        for rate, value in zip(TUNED, values, strict=True)
+        if rate.sign > 0 or values is not permuted
+    }
+    findable, auc = fixed.positives > 0, sweep.roc_auc
     counted = fixed.total > 0 if settings.nist else findable
-    columns = {rate.name: rate_of(rate, fixed, settings) for rate in (*TUNED, PRECISION, RECALL)}
+    best = places[TUNED.index(guide(settings))]
     columns |= {
+        "precision": rate_of(PRECISION, fixed, settings),
+        "recall": RECALL(fixed),
         "gwl1": np.where(counted, ratio(error, fixed.total), np.nan),
-        "pixel_auc": sweep.roc_auc,
+        "pixel_auc": auc,
+        "permuted_pixel_auc": np.maximum(auc, 1 - auc),
         "pixel_ap": sweep.average_precision,
-        "pixel_eer": _nearest_eer(counts) if settings.nist else sweep.eer,
+        "pixel_eer": equal_error_rate(sweep, settings.eer_rule),
+        "optimum_threshold": np.where(counted, shown_threshold(cuts[best[..., 0]], settings), np.nan),
     }
     if settings.nist:
         for name, value in (("pixel_auc", 0.0), ("pixel_eer", 0.5)):
             columns[name] = np.where(counted & ~findable, value, columns[name])
-    places = best_places(lambda rate: rate_of(rate, counts, settings), settings)
-    at = {rate: Counts(*(_pick(count, place) for count in counts)) for rate, place in places.items()}
-    columns |= {f"optimum_{rate.name}": rate_of(rate, at[rate], settings) for rate in TUNED}
-    best_cut = shown_threshold(cuts[places[guide(settings)]], settings)
-    columns["optimum_threshold"] = np.where(counted, best_cut, np.nan)
-    for rate in (F1, IOU, MCC):
-        columns[f"permuted_{rate.name}"] = np.maximum(columns[rate.name], rate_of(rate, inverted, settings))
-    columns["permuted_pixel_auc"] = np.maximum(sweep.roc_auc, 1 - sweep.roc_auc)
-    return columns | named(fixed) | named(at[guide(settings)], "optimum_")
+    return columns | named(fixed) | named(pick(counts, best).at(0), "optimum_")
 
 
 def named(counts: Counts, prefix: str = "") -> Columns:
     return {prefix + name: count for name, count in counts._asdict().items()}
-
-
-def _nearest_eer(counts: Counts) -> Floats:
-    far, frr = FPR(counts), FNR(counts)
-    return _pick(far + frr, np.abs(far - frr).argmin(-1)) / 2
-
-
-def _pick(values: Array, place: Any) -> Array:
-    return values[place] if values.ndim == 1 else values[np.arange(len(values)), place]  # type: ignore[no-any-return]

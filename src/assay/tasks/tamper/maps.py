@@ -15,7 +15,7 @@ SLACK = 1e-4
 
 class Heat(NamedTuple):
     values: Array
-    """[row, column], contiguous: uint8 levels, or float scores. Its polarity is as it was stored."""
+    """[row, column], contiguous: uint8 or uint16 levels, or float scores, in their stored polarity."""
     may_be_binary: bool = False
     """Whole numbers, whose 1 is white if no map of the set holds more."""
 
@@ -52,7 +52,7 @@ def as_heat(values: Array, name: str) -> Heat:
     if values.dtype.kind == "f":
         return Heat(as_floats(values, name))
     if values.dtype == np.uint16:
-        return Heat(np.divide(values, np.float32(WHITE_16), order="C"))
+        return Heat(np.ascontiguousarray(values))
     if values.dtype != np.uint8 and not 0 <= values.min() <= values.max() <= WHITE:
         raise InputError(
             f"{name} holds {values.dtype} from {values.min()} to {values.max()}, so its white is unknown; "
@@ -71,6 +71,8 @@ def fit(heat: Heat, shape: tuple[int, ...], settings: Settings, name: str) -> He
                 f"{true_height} high; save it at the truth's size, or ask for resize"
             )
         heat = heat._replace(values=_resized(heat.values, shape))
+    if settings.nist and heat.values.dtype == np.uint16:
+        return Heat(np.rint(heat.values / (WHITE_16 / WHITE)).astype(np.uint8))
     if settings.nist and heat.values.dtype != np.uint8:
         low, high = heat.values.min(), heat.values.max()
         if not -SLACK <= low <= high <= 1 + SLACK:
@@ -83,4 +85,5 @@ def _resized(values: Array, shape: tuple[int, ...]) -> Array:
     from PIL import Image
 
     image = Image.fromarray(values if values.dtype == np.uint8 else values.astype(np.float32))
-    return np.asarray(image.resize((shape[1], shape[0]), Image.Resampling.BILINEAR))
+    resized = np.asarray(image.resize((shape[1], shape[0]), Image.Resampling.BILINEAR))
+    return np.rint(resized).astype(np.uint16) if values.dtype == np.uint16 else resized

@@ -128,6 +128,9 @@ def _of_floats(scene: Scene, settings: Settings, name: str) -> Measure:
 
 
 def scores_of(values: Array, settings: Settings) -> Array:
-    if values.dtype == np.uint8:
-        return (GRID[::-1] if settings.pred_polarity == "dark" else GRID)[values]
-    return 1 - values.astype(np.float64) if settings.pred_polarity == "dark" else values
+    """Higher is surer, and white is 1."""
+    dark = settings.pred_polarity == "dark"
+    if values.dtype.kind == "f":
+        return 1 - values.astype(np.float64) if dark else values
+    scores: Array = (~values if dark else values) / np.float32(np.iinfo(values.dtype).max)
+    return scores

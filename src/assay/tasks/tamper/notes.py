@@ -14,10 +14,16 @@ def count_of(number: int, thing: str) -> str:
 
 def notes(images: Images, figures: Mapping[str, Figure]) -> Iterator[str]:
     tampered, authentic = int(images.tampered.sum()), int(images.authentic.sum())
-    if authentic:
+    if authentic and tampered:
         yield (
             f"The pixel figures are of {count_of(tampered, 'tampered image')}. "
             f"Only authentic_fpr and the image figures see the {count_of(authentic, 'authentic one')}."
+        )
+    claimed = sum(measure.tampered for measure in images.measures)
+    if tampered < claimed and (tampered or authentic):
+        yield (
+            f"Only {tampered:,} of the {count_of(claimed, 'tampered trial')} had pixels to score. The rest "
+            "have no reference mask, have no selected edit in it, or were opted out."
         )
     if images.binary:
         yield "The maps hold only 0 and 1, so 1 was read as white."

@@ -88,6 +88,10 @@ class Settings:
         return (WHITE - self.threshold) / WHITE if self.nist else self.threshold
 
     @property
+    def eer_rule(self) -> Literal["nearest", "interpolated"]:
+        return "nearest" if self.nist else "interpolated"
+
+    @property
     def zones(self) -> Zones:
         return Zones(self.erode or 0, self.dilate or 0, self.dilate_unselected, self.kernel)
 

@@ -36,9 +36,10 @@ def study(
 ) -> Study:
     settings = images.settings
     names = list(map(str, range(units.count) if units.ids is None else units.ids.decoded()))
+    shared = evidence.SharedThreshold(images.histograms, images.tampered, units.weight, settings)
     parts: list[Evidence] = [evidence.means(images, origin.trials)]
     if images.bounded:
-        parts.append(evidence.SharedThreshold(images.histograms, images.tampered, settings))
+        parts.append(shared)
     if images.has_threshold:
         parts.append(evidence.pooled_rates(images))
     if images.bounded:
@@ -54,6 +55,6 @@ def study(
         wanted=wanted,
         conventions={**settings.conventions(), **source, **origin.conventions},
         notes=lambda figures: [*origin.notes, *notes(images, figures)],
-        tables=tables(images, names, units.weight, wanted) if images.tampered.any() else {},
-        exhibits=exhibits(images, units, names, sketches),
+        tables=tables(images, names, shared, wanted) if images.tampered.any() else {},
+        exhibits=exhibits(images, units, shared, names, sketches),
     )

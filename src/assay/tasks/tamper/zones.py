@@ -4,6 +4,7 @@ Regions are packed one bit a pixel, so each step of an erosion or dilation handl
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
@@ -83,12 +84,28 @@ def _dilate(region: Packed, size: int, shape: Shape) -> Packed:
     return grown
 
 
+def _erode(region: Packed, inside: Packed, size: int, shape: Shape) -> Packed:
+    """By dilating what lies outside it, in the band of rows that can reach it."""
+    if size <= 1 or not len(rows := np.flatnonzero(np.bitwise_or.reduce(region, 1))):
+        return region
+    band, core = slice(max(rows[0] - size, 0), rows[-1] + size), region.copy()
+    core[band] &= ~_dilate(inside & ~region[band], size, shape)
+    return core
+
+
+@lru_cache(maxsize=64)
+def _whole_row(width: int) -> Packed:
+    return pack(np.ones((1, width), np.bool_))
+
+
 def divide(selected: Flags, unselected: Flags | None, zones: Zones) -> Regions:
     """Sorts the pixels into tampered, untouched and not scored. The image's border erodes nothing."""
-    inside = pack(np.ones((1, selected.shape[1]), np.bool_))
+    inside = _whole_row(selected.shape[1])
     region = pack(selected)
-    core = inside & ~_dilate(inside & ~region, zones.erode, zones.shape)
+    core = _erode(region, inside, zones.erode, zones.shape)
     clear = inside & ~_dilate(region, zones.dilate, zones.shape)
+    if zones.erode == zones.dilate == 0 and unselected is None:
+        return Regions(clear, core, 0, 0)
     selective = 0
     if unselected is not None:
         near_others = inside & ~core & _dilate(pack(unselected), zones.dilate_unselected, zones.shape)

@@ -16,13 +16,13 @@ def _add(target: cython.p_ulonglong, row: cython.p_const_ulonglong, words: cytho
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def _widen(row: cython.p_ulonglong, words: cython.Py_ssize_t) -> cython.void:
+def _widen(row: cython.p_ulonglong, words: cython.Py_ssize_t, by: cython.int) -> cython.void:
     word: cython.Py_ssize_t
     before: cython.ulonglong = 0
     for word in range(words):
         here: cython.ulonglong = row[word]
         after: cython.ulonglong = row[word + 1] if word + 1 < words else 0
-        row[word] = here | (here << 1) | (here >> 1) | (before >> 63) | (after << 63)
+        row[word] = here | (here << by) | (here >> by) | (before >> (64 - by)) | (after << (64 - by))
         before = here
 
 
@@ -38,6 +38,7 @@ def dilate_upright(
     word: cython.Py_ssize_t
     away: cython.Py_ssize_t
     widened: cython.int
+    by: cython.int
     occupied: cython.ulonglong
     with cython.nogil:
         for y in range(height):
@@ -50,8 +51,10 @@ def dilate_upright(
             widened = 0
             for away in range(reach.shape[0] - 1, -1, -1):
                 while widened < reach[away]:
-                    _widen(cython.address(row[0]), words)
-                    widened += 1
+                    # Copies this far apart still touch, even where the border cut one short.
+                    by = min(reach[away] - widened, widened + 1, 63)
+                    _widen(cython.address(row[0]), words, by)
+                    widened += by
                 if y >= away:
                     _add(cython.address(grown[y - away, 0]), cython.address(row[0]), words)
                 if y + away < height:

@@ -1,47 +1,23 @@
-"""Fills a Tamper from two folders, or from NIST's reference and system files."""
+"""Fills a Tamper from NIST's reference and system files."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
-from functools import partial
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from assay.api.side_table import SideOptions, columns_of, in_order, side_rows, unit_columns
+from assay.api.side_table import SideOptions, columns_of, unit_columns
+from assay.api.tamper_folders import see_all
 from assay.api.tamper_meter import Tamper
-from assay.core.arrays import ArrayLike
 from assay.core.errors import InputError, a_few
 from assay.core.units import Units
-from assay.engines.shards import map_shards
-from assay.readers.folders import pair_files
-from assay.readers.masks import MaskFiles, read_edits, read_heat
-from assay.tasks.tamper.gallery import Seen, look_at
-from assay.tasks.tamper.measure import Measure, scene_of
+from assay.tasks.tamper.gallery import Seen
+from assay.tasks.tamper.measure import Measure
 from assay.tasks.tamper.notes import count_of
-from assay.tasks.tamper.settings import Settings
 from assay.tasks.tamper.study import WITHOUT_PIXELS, Origin
-from assay.views.terminal import progress
 
 if TYPE_CHECKING:
     from assay.readers.nist import Trial
-
-
-@dataclass(frozen=True, kw_only=True)
-class Folders:
-    """
-    Parameters
-    ----------
-    authentic
-        Maps without a truth file are of authentic images.
-    truth_pattern
-        The truth files' names, such as '*_forged.png', where * is the part that the maps share.
-    pred_pattern
-        The same for the maps.
-    """
-
-    authentic: bool = False
-    truth_pattern: str | None = None
-    pred_pattern: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,46 +50,6 @@ class NistFiles:
     opt_out_pixels: bool = False
 
 
-def refuse_given(options: Folders | NistFiles, purpose: str) -> None:
-    for option in fields(options):
-        if getattr(options, option.name) != option.default:
-            raise InputError(f"{option.name} is only for {purpose}; drop it")
-
-
-def _see(settings: Settings, files: MaskFiles) -> Seen:
-    if files.no_score is not None:
-        settings = replace(settings, no_score_value=files.no_score if files.no_score >= 0 else None)
-    edits = files.truth and read_edits(files.truth, files.marks, settings)
-    heat = files.pred and read_heat(files.pred)
-    name = str(files.pred)
-    return look_at(scene_of(edits, heat, settings, name), settings, name)
-
-
-def _see_all(shards: Sequence[MaskFiles], settings: Settings, client: Any) -> Iterator[Seen]:
-    return progress(map_shards(partial(_see, settings), shards, client), len(shards), "Scoring")
-
-
-def fill_from_folders(
-    meter: Tamper, truth: Path, pred: Path, given: Folders, score: ArrayLike, side: SideOptions, client: Any
-) -> None:
-    patterns = {"truth_pattern": given.truth_pattern, "pred_pattern": given.pred_pattern}
-    pairs = pair_files(truth, pred, allow_missing_truth=True, **patterns)  # type: ignore[arg-type]
-    if not given.authentic and (alone := [pair.name for pair in pairs if pair.truth is None]):
-        raise InputError(
-            f"{truth} has no mask for {count_of(len(alone), 'map')} of {pred} ({a_few(alone)}); "
-            "if those images are authentic, declare it with `authentic`"
-        )
-    shards = [MaskFiles(*pair) for pair in pairs]
-    names = [pair.name for pair in pairs]
-    aliases = [[pair.pred.name for pair in pairs if pair.pred]]
-    if isinstance(score, str):
-        if (info := side.get("info")) is None:
-            raise InputError("score names a column of a side table; give one with `info`")
-        score = side_rows(names, aliases, info, side.get("id")).numbers(score)
-    units = Units.of(len(names), **unit_columns(names, aliases, **side))
-    meter._add(_see_all(shards, meter.settings, client), units, in_order(score, names))
-
-
 def fill_from_nist(
     meter: Tamper, truth: Path, pred: Path, given: NistFiles, side: SideOptions, client: Any
 ) -> None:
@@ -135,18 +71,18 @@ def fill_from_nist(
     if unanswered and (needs_scores or any(trial.target for trial in unanswered)):
         raise InputError(
             f"{pred} does not answer {count_of(len(unanswered), 'trial')} "
-            f"({a_few(trial.files.name for trial in unanswered)}); add a row for each, or give an index without"
+            f"({a_few(trial.files.name for trial in unanswered)}); add their rows, or cut the index"
         )
     needs_pixels = meter.metrics is None or not WITHOUT_PIXELS.issuperset(meter.metrics)
     chosen = [needs_pixels and _has_pixels(trial, given) for trial in trials]
     shards = [trial.files for trial, read in zip(trials, chosen, strict=True) if read]
     names = [trial.files.name for trial in trials]
-    if side.get("info") is None and any(map(_names_columns, side.values())):
+    if side.get("info") is None and any(_names_columns(option, len(names)) for option in side.values()):
         columns = columns_of(reference, names, side.get("by"), side.get("group"), side.get("weight"))
     else:
         columns = unit_columns(names, **side)
     units = Units.of(len(names), **columns)
-    results = _see_all(shards, meter.settings, client)
+    results = see_all(shards, meter.settings, client)
     seen = (
         _as_trial(next(results) if read else (Measure(False), None), trial, given, not unanswered)
         for trial, read in zip(trials, chosen, strict=True)
@@ -162,10 +98,13 @@ def fill_from_nist(
     meter._origin = Origin({name: value for name, value in conventions.items() if value}, notes, trials=True)
 
 
-def _names_columns(option: object) -> bool:
-    return isinstance(option, str) or (
-        isinstance(option, tuple) and all(isinstance(each, str) for each in option)
-    )
+def _names_columns(option: object, trials: int) -> bool:
+    """As against holding a value for each trial."""
+    if isinstance(option, list | tuple):
+        return (isinstance(option, tuple) or len(option) != trials) and all(
+            isinstance(each, str) for each in option
+        )
+    return isinstance(option, str)
 
 
 def _selection(select: str | Sequence[str] | Mapping[str, Any]) -> dict[str, list[str]]:
