@@ -2,10 +2,12 @@ import json
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import ExifTags, Image
+from support import EXAMPLES, run_assay
 
 from assay.core.errors import InputError
 from assay.readers.detections import Layout, read, read_truth
+from assay.readers.detections.pictures import picture_size
 
 PLAIN = Layout("xyxy", "xyxy", "second")
 LAST = Layout(score_column="last")
@@ -32,6 +34,12 @@ def write(tmp_path, monkeypatch):
                 (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
 
     return written
+
+
+def turned():
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    return exif
 
 
 def by_image(dataset, objects, stems):
@@ -217,3 +225,38 @@ def test_bad_xml(write, text, message):
     write({"t/a.xml": CAT, "t/b.xml": text})
     with pytest.raises(InputError, match=f"b.xml.*{message}"):
         read_truth("t")
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "size"),
+    [
+        ("a.png", {}, (30, 20)),
+        ("a.jpg", {}, (30, 20)),
+        ("a.jpg", {"progressive": True}, (30, 20)),
+        ("a.jpg", {"icc_profile": bytes(20_000)}, (30, 20)),
+        ("a.jpg", {"exif": turned()}, (20, 30)),
+        ("a.bmp", {}, (30, 20)),
+    ],
+)
+def test_picture_sizes(tmp_path, name, options, size):
+    Image.new("RGB", (30, 20)).save(tmp_path / name, **options)
+    assert picture_size(str(tmp_path / name)) == size
+    (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:18])
+    with pytest.raises(InputError, match=name):
+        picture_size(str(tmp_path / name))
+
+
+def test_the_examples_score_alike_in_every_format():
+    folder = EXAMPLES / "detection-files"
+    yolo = ["--score-column", "last", "--box-format", "yolo", "--names", folder / "yolo/data.yaml"]
+    text = ["--score-column", "second", "--box-format", "xyxy"]
+    first, *others = (
+        run_assay("detect", folder / truth, folder / pred, *options, "--interval", "none", "--json").json()[
+            "metrics"
+        ]
+        for truth in ("voc", "yolo/data.yaml", "yolo/labels/val")
+        for pred, options in (("text", text), ("yolo/predictions", yolo))
+        if (truth, pred) != ("yolo/labels/val", "text")
+    )
+    assert 0 < first["ap"]["value"] < 1
+    assert others == [first] * 4

@@ -24,7 +24,7 @@ def read_truth(source: Any, iou_type: IouType = "bbox", layout: Layout = _NO_OPT
     from assay.readers.detections import text_boxes, voc
 
     _boxes_only(source, iou_type)
-    if not is_yaml(source) and (files := files_by_image(source, (".xml",))):
+    if not (is_yaml(source) or layout.truth_box_format) and (files := files_by_image(source, (".xml",))):
         return voc.read_truth(files)
     return text_boxes.read_truth(Path(source), layout)
 

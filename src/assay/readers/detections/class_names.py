@@ -85,16 +85,12 @@ def label_detections(
     if not len(rows):
         return label, []
     strangers = ids.take(rows).distinct()
-    if (
-        len(rows) == len(label)
-        and classes.ids.dtype.kind != "i"
-        and all(isinstance(s, int) for s in strangers)
-    ):
+    if len(rows) == len(label) and (ids.words or classes.ids.dtype.kind != "i"):
         raise InputError(
-            f"{place(0)} numbers its class, but the truth names them ({a_few(classes.names, 3)}); "
-            "give `names` (--names), the model's class names in order"
+            f"{place(0)}, like all the others, is of a class that the truth lacks ({a_few(strangers, 3)}; "
+            f"it has {a_few(classes.names, 3)}); if either side numbers its classes, give `names` (--names)"
         )
-    note = f"Detections of classes that the truth does not list are not scored ({len(rows):,}, of {a_few(strangers)})."
+    note = f"Detections of classes that the truth lacks are not scored ({len(rows):,}: {a_few(strangers)})."
     if len(classes) and classes.ids.dtype.kind == "i":
         first, last = int(classes.ids[0]), int(classes.ids[-1])
         if (first == 1 and 0 in strangers) or (first == 0 and last + 1 in strangers and label.all()):

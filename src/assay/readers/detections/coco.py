@@ -81,7 +81,8 @@ def _listed_only(source: CocoSource, truths: Truths, listed: Flags) -> Truths:
             f"{first}, like all the others, has an image or class that the file does not list; check the ids"
         )
     source.notes.append(
-        f"True objects whose image or class is not listed are left out ({(~listed).sum():,} of them; first: {first})."
+        f"True objects whose image or class is not listed are left out "
+        f"({(~listed).sum():,} of them; first: {first})."
     )
     return truths.take(np.flatnonzero(listed))
 

@@ -136,7 +136,7 @@ def _is_last(file: JsonFile, part: _Part) -> bool:
 
 
 class _Pile:
-    """Arrays joined as they come, in room reserved for the whole file. Room that stays unused costs no memory."""
+    """Arrays joined as they come, in room reserved for the whole file. Unused room costs no memory."""
 
     def __init__(self, like: Array) -> None:
         self._room, self._used = like[:0].copy(), 0

@@ -20,4 +20,4 @@ class Annotations(Json):
         """`wanted` has a bit for each key to store. The records lie within `depth` brackets."""
 
     def scan(self, at: int, stop: int) -> int:
-        """Reads whole records that start before `stop`, while there is room. Returns where the next one starts."""
+        """Reads records that start before `stop`, while there is room, and returns the next one's start."""

@@ -71,4 +71,4 @@ def _pairs(images: list[Entry], key: str, class_ids: Array, name: str) -> Intege
             raise InputError(f"{name}: `{key}` of image {image['id']!r} is not a list of class ids")
     label = Ids.of([class_id for listed in lists for class_id in listed]).positions(class_ids)
     owner = np.repeat(np.arange(len(images), dtype=np.int32), [len(listed) for listed in lists])
-    return np.stack([owner, label], axis=1)[label != UNLISTED]
+    return np.stack([owner, label], axis=1).compress(label != UNLISTED, axis=0)

@@ -38,7 +38,7 @@ class CocoSource:
             )
         if document.get("annotations") is None:
             raise InputError(
-                f"{self.name} is not in COCO's format; give a list of records, or an object with `annotations`"
+                f"{self.name} is not in COCO's format; give a list, or an object with `annotations`"
             )
         return document
 

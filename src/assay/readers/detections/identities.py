@@ -10,16 +10,18 @@ from typing import Any
 import numpy as np
 
 from assay.core.arrays import Array, Flags, Integers
+from assay.core.errors import InputError
 from assay.tasks.detection.records import UNLISTED
 
 NO_ID = np.iinfo(np.int64).min
+MAX_ID_LENGTH = 4096
 _WHOLE = 10**18
 
 
 @dataclass(frozen=True)
 class Ids:
     code: Integers
-    """A whole number of up to 18 digits stands for itself, and `NO_ID + k` for the k-th word, counted from 1."""
+    """A whole number of up to 18 digits stands for itself, and `NO_ID + k` for word k, counted from 1."""
     words: Sequence[Any] = ()
 
     @staticmethod
@@ -28,9 +30,9 @@ class Ids:
             code = np.array(array.array("q", values))
             if -_WHOLE < code.min(initial=0) <= code.max(initial=0) < _WHOLE:
                 return Ids(code)
-        words: dict[int | str | None, int] = {}
-        code = np.array([words.setdefault(as_id(value), len(words) + 1) for value in values], np.int64)
-        return Ids(NO_ID + code, list(words))
+        plain = values if set(map(type, values)) <= {str} else [as_id(value) for value in values]
+        words = {word: NO_ID + k for k, word in enumerate(dict.fromkeys(plain), 1)}
+        return Ids(np.fromiter(map(words.__getitem__, plain), np.int64, len(plain)), list(words))
 
     def at(self, rows: Array) -> list[int | str | None]:
         """These rows' ids: None where a row has none."""
@@ -57,9 +59,9 @@ class Ids:
         return list(dict.fromkeys(code[1:][(code[1:] == code[:-1]) & (code[1:] != NO_ID)].tolist()))
 
     def positions(self, listed: Array, aliases: Sequence[str] = ()) -> Integers:
-        """Each id's position in `listed`, or UNLISTED. Text that is no number may also be an entry's alias."""
+        """Each id's position in `listed`, or UNLISTED. Text that is no number may also be an alias."""
         index = _index(listed.tolist()) if self.words or listed.dtype.kind != "i" else {}
-        numbers, place = listed, np.arange(len(listed), dtype=np.int32)
+        numbers, place = listed, np.arange(len(listed))
         if listed.dtype.kind != "i":
             pairs = sorted(
                 pair for pair in index.items() if isinstance(pair[0], int) and abs(pair[0]) < _WHOLE
@@ -86,6 +88,10 @@ def as_id(value: Any) -> int | str | None:
 
 def in_order(ids: Sequence[int | str]) -> tuple[Array, list[int]]:
     """Distinct ids sorted into an array, and where each was. Numbers among text are sorted as text."""
+    if long := [value for value in ids if isinstance(value, str) and len(value) > MAX_ID_LENGTH]:
+        raise InputError(
+            f"the id that starts {long[0][:20]!r} has over {MAX_ID_LENGTH:,} characters; shorten it"
+        )
     whole = all(isinstance(value, int) for value in ids)
     keys: Sequence[Any] = ids if whole else [str(value) for value in ids]
     order = sorted(range(len(ids)), key=keys.__getitem__)

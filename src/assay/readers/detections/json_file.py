@@ -83,7 +83,8 @@ class JsonFile:
         """Refuses a scanner's fault, and text that it has passed but that is not UTF-8."""
         if scanner.too_deep:
             raise InputError(
-                f"{self.name}, byte {start + scanner.fault:,}: brackets nest over {MAX_DEPTH} deep; remove that field"
+                f"{self.name}, byte {start + scanner.fault:,}: brackets nest over {MAX_DEPTH} deep; "
+                "remove that field"
             )
         if scanner.fault >= 0 and not self.cut_short(scanner, start):
             self.refuse(start + scanner.fault)

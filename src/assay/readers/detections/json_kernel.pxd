@@ -1,4 +1,4 @@
-from assay.readers.detections.text_kernel cimport Text
+from assay.readers.detections.text_kernel cimport Text, lowest_bit, word
 
 
 cdef class Json(Text):
@@ -19,6 +19,9 @@ cdef class Json(Text):
 cdef inline Py_ssize_t blank(Json source, Py_ssize_t at) noexcept nogil:
     while source.text[at] <= 32 and source.text[at] in b" \n\r\t":
         at += 1
+        if source.text[at] == b" ":
+            # An indent goes up to seven spaces at a time.
+            at += lowest_bit((word(source, at) ^ 0x2020202020202020ULL) | 1ULL << 56) >> 3
     return at
 
 

@@ -17,7 +17,7 @@ class Json(Text):
         """False if all that was passed is ASCII."""
 
     def seek(self, opening: bool) -> int:
-        """From an object's opening brace, or the end of one of its values, to the value of the next known key.
+        """From an object's opening brace, or the end of a value in it, to the next known key's value.
 
         If there is none, `key` is -1 and the position is the object's end.
         """

@@ -34,13 +34,14 @@ def read_truth(source: Path, layout: Layout) -> Dataset:
         )
     if split.pictures and (strays := split.labels.keys() - split.pictures.keys()):
         raise InputError(
-            f"{split.labels[min(strays)]} has no picture of its name (nor have {len(strays) - 1:,} more; the pictures "
+            f"{split.labels[min(strays)]} has no picture of its name ({len(strays):,} in all; the pictures "
             f"are {a_few(split.pictures.values(), 2)}); give their folder as `images` (--images)"
         )
     box_format = layout.truth_box_format or ("yolo" if split.is_yolo else None)
     if box_format is None:
         raise InputError(
-            f"{source} does not say how its boxes are written; give `truth_box_format` (--truth-box-format): {_FORMATS}"
+            f"{source} does not say how its boxes are written; "
+            f"give `truth_box_format` (--truth-box-format): {_FORMATS}"
         )
     names = sorted(split.pictures or split.labels)
     pictures = [split.pictures[name] for name in names] if split.pictures else []
@@ -105,6 +106,11 @@ def read_detections(
     label, notes = label_detections(lines.classes, dataset.classes, names, lines.place)
     if names is None and not isinstance(dataset, _YoloDataset) and box_format == "yolo":
         _check_numbering(source, lines.classes, dataset.classes)
+    if len(files) < len(dataset.images):
+        notes.append(
+            f"Images without a file of detections ({len(dataset.images) - len(files):,} of "
+            f"{len(dataset.images):,}) count as images in which nothing was found."
+        )
     return Detections(image=image, label=label, box=box, area=box[:, 2] * box[:, 3], score=score, notes=notes)
 
 
@@ -160,15 +166,17 @@ def _images_of(files: Mapping[str, str], images: Images) -> Integers:
     if images.ids.dtype.kind != "i":
         ids = images.ids.tolist()
         index |= unambiguous([picture_stem(name) for name in ids]) | unambiguous(ids)
-    image = np.array([index.get(name, index.get(picture_stem(name), UNLISTED)) for name in files], np.int32)
+    image: Integers = np.array(
+        [index.get(name, index.get(picture_stem(name), UNLISTED)) for name in files], np.int32
+    )
     if not stems and images.ids.dtype.kind == "i":
         image = Ids.of(list(files)).positions(images.ids)
     paths = list(files.values())
     if len(strays := np.flatnonzero(image == UNLISTED)):
         raise InputError(
-            f"{paths[strays[0]]} is for no image of the truth (nor are {len(strays) - 1:,} more; the truth has "
-            f"{a_few(stems or images.ids, 3)}); if it has no objects, give it an empty label file, or give the "
-            "pictures as `images` (--images)"
+            f"{paths[strays[0]]} is for no image of the truth ({len(strays):,} in all; the truth has "
+            f"{a_few(stems or images.ids, 3)}); if that image has no objects, give it an empty label file, "
+            "or give the pictures as `images` (--images)"
         )
     if len(image) and (uses := np.bincount(image)).max() > 1:
         first, second = (paths[k] for k in np.flatnonzero(image == uses.argmax())[:2])

@@ -73,7 +73,7 @@ def _quotient(digits: ulonglong, count: Py_ssize_t, places: Py_ssize_t) -> doubl
 @cython.nogil
 @cython.exceptval(check=False)
 def _slowly(source: Text, start: Py_ssize_t, stop: Py_ssize_t, power: longlong) -> double:
-    """Any number of digits times `10**power`. The point is left out, since the locale may spell it otherwise."""
+    """Any number of digits times `10**power`. The point is left out: its spelling depends on the locale."""
     spelt = cython.declare(cython.char[832])
     count: Py_ssize_t = 1
     at: Py_ssize_t

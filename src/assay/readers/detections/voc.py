@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 
+from assay.core.arrays import Floats
 from assay.core.errors import InputError
 from assay.readers.detections.box_lines import file_text
 from assay.readers.detections.class_names import classes_of
@@ -20,11 +21,13 @@ _FLAGS = {"": False, "0": False, "false": False, "unspecified": False, "1": True
 def read_truth(files: Mapping[str, str]) -> Dataset:
     """`files` are by the images' names."""
     ids = sorted(files)
-    sizes, pictures, counts, names, corners, difficult = [], [], [], [], [], []
+    pictures, counts, names, difficult = [], [], [], []
+    sizes: list[str | None] = []
+    corners: list[str | None] = []
     for known_as in ids:
         root = _parse(files[known_as])
         size = root.find("size")
-        sizes.append([_number(None if size is None else size.findtext(side)) for side in ("width", "height")])
+        sizes += [None] * 2 if size is None else map(size.findtext, ("width", "height"))
         pictures.append(root.findtext("filename", "").strip() or f"{known_as}.jpg")
         objects = root.findall("object")
         counts.append(len(objects))
@@ -42,7 +45,7 @@ def read_truth(files: Mapping[str, str]) -> Dataset:
         raise InputError(f"{place(names.index(''))} has no <name>; add its class")
     if None in difficult:
         raise InputError(f"{place(difficult.index(None))} has a <difficult> that is not 0 or 1")
-    values = np.fromiter(map(_number, corners), np.float64, len(corners)).reshape(-1, 4)
+    values = _numbers(corners).reshape(-1, 4)
     boxes = checked_boxes(values, "xyxy", place, "has no <bndbox> with numbers for xmin, ymin, xmax and ymax")
     classes, label = classes_of(Ids.of(names))
     truths = Truths(
@@ -52,7 +55,7 @@ def read_truth(files: Mapping[str, str]) -> Dataset:
         area=boxes[:, 2] * boxes[:, 3],
         difficult=np.array(difficult, bool),
     )
-    size_table = np.array(sizes)
+    size_table = _numbers(sizes).reshape(-1, 2)
     return Dataset(
         Images(np.array(ids), np.where(size_table > 0, size_table, np.nan), pictures), classes, truths
     )
@@ -71,6 +74,12 @@ def _parse(path: str) -> ElementTree.Element:
             f"{path} is not Pascal VOC's XML, which starts with <annotation>; move it out of the folder"
         )
     return root
+
+
+def _numbers(texts: list[str | None]) -> Floats:
+    """NaN for what is no finite number. Pixel coordinates repeat, so each is converted once."""
+    known = {text: _number(text) for text in set(texts)}
+    return np.fromiter(map(known.__getitem__, texts), np.float64, len(texts))
 
 
 def _number(text: str | None) -> float:

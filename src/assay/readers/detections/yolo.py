@@ -29,8 +29,8 @@ def find_split(source: Path, layout: Layout) -> Split:
     pictures = files_by_image(folder, PICTURE_EXTENSIONS) if folder else {}
     if layout.images and not pictures:
         raise InputError(f"{layout.images} holds no pictures; check the path")
-    listed = source / "classes.txt"
-    names = listed if layout.names is None and listed.is_file() else layout.names
+    beside = next((path for path in (source / "classes.txt", source / "data.yaml") if path.is_file()), None)
+    names = beside if layout.names is None else layout.names
     return Split(text_files(source), pictures, names, names is not None or twin is not None)
 
 
@@ -61,7 +61,8 @@ def _validation_split(source: Path, layout: Layout) -> Split:
     place = next((place for place in places if place.exists() or _labels_of(place).is_dir()), None)
     if place is None:
         raise InputError(
-            f"{source}: `val` leads to {places[0]}, which does not exist; correct it, or give the labels folder"
+            f"{source}: `val` leads to {places[0]}, which does not exist; "
+            "correct it, or give the labels folder"
         )
     names = source if layout.names is None else layout.names
     if place.is_file():

@@ -80,7 +80,7 @@ def measured(text: Array, length: Integers, size: Integers) -> Masks:
 
 def traced(trace: Callable[[Integers], int], owner: Integers, size: Integers, name: str) -> Masks:
     """Masks from a kernel that writes the flips of rings. Mask `owner[ring]` is the union of its rings."""
-    flips = np.empty(1024 * len(owner), np.int64)
+    flips = np.empty(1024 * min(len(owner), 4096), np.int64)
     count = trace(flips)
     if count > MAX_FLIPS:
         raise InputError(f"{name} has masks with over {MAX_FLIPS:,} runs; simplify them")
@@ -133,7 +133,7 @@ def _binary(array: Array, name: str) -> Array:
 def mask_iou(
     found: Masks, truth: Masks, found_row: Integers, truth_row: Integers, crowd: Flags, floor: float = 0.0
 ) -> Floats:
-    """The IoU of each listed pair. Where `crowd` is set for the true mask, the divisor is the found mask's own area.
+    """The IoU of each listed pair. Against a true mask that is a `crowd`, the divisor is the found area.
 
     A pair whose areas and boxes show that it is below `floor` gets 0 without being decoded.
     """

@@ -98,11 +98,11 @@ def from_coco(segmentations: Sequence[Any], canvas: Floats | None = None, name: 
 
 
 def pack(shapes: Shapes, canvas: Callable[[], Floats], place: Place) -> Masks:
-    """Checked masks. Polygons are drawn on `canvas`, [rows, 2] of height and width; an absent mask is empty."""
+    """Checked masks. `canvas` gives each row's height and width, for polygons. An absent mask is empty."""
     refuse(
         shapes.kind == FAULTY,
         place,
-        'has a `segmentation` that is neither a list of polygons nor {"size": [height, width], "counts": ...}',
+        'has a `segmentation` that is neither a list of polygons nor {"size": [h, w], "counts": ...}',
     )
     is_string = shapes.kind == STRING
     size = _sizes(shapes, canvas, place)

@@ -1,7 +1,7 @@
 from assay.core.arrays import Array, Floats, Integers
 
 def measure(text: Array, span: Integers, size: Integers, flips: Integers, area: Floats, box: Floats) -> None:
-    """Fills `area` and `box`. A faulty string gets area -1. `flips` is scratch, as long as the longest span."""
+    """Fills `area` and `box`. A faulty string gets area -1. `flips` is scratch for the longest span."""
 
 def intersect(
     text_a: Array, span_a: Integers, text_b: Array, span_b: Integers, a: Integers, b: Integers, shared: Floats

@@ -1,0 +1,16 @@
+<annotation>
+  <filename>e.png</filename>
+  <size><width>256</width><height>128</height></size>
+  <object>
+    <name>cone</name>
+    <bndbox><xmin>166</xmin><ymin>17</ymin><xmax>212</xmax><ymax>44</ymax></bndbox>
+  </object>
+  <object>
+    <name>cone</name>
+    <bndbox><xmin>142</xmin><ymin>55</ymin><xmax>184</xmax><ymax>101</ymax></bndbox>
+  </object>
+  <object>
+    <name>cone</name>
+    <bndbox><xmin>16</xmin><ymin>26</ymin><xmax>67</xmax><ymax>83</ymax></bndbox>
+  </object>
+</annotation>
