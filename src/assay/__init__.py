@@ -13,6 +13,11 @@ _PUBLIC = {
     "core.result": ["Difference", "Figure"],
     "api.report": ["Comparison", "Report", "compare"],
     "api.ranking": ["average_precision", "det_curve", "eer", "pr_curve", "roc_auc", "roc_curve"],
+    "api.classify_counts": [
+        *("accuracy", "balanced_accuracy", "confusion_matrix", "dice", "f1", "far", "fbeta", "fnr", "fpr"),
+        *("frr", "iou", "kappa", "mcc", "nmm", "npv", "precision", "recall", "specificity"),
+    ],
+    "api.classify_scores": ["brier", "choose_threshold", "ece", "log_loss", "top_k_accuracy", "top_k_error"],
     "api.classify": ["Classification", "classify"],
     "api.verify": ["Verification", "verify"],
     "api.detect": ["Detection", "detect"],

@@ -1,0 +1,162 @@
+"""Figures that count predicted labels, as plain numbers. Undefined is NaN."""
+
+from typing import Any, Literal, Protocol
+
+from assay.core.arrays import Array, ArrayLike, as_array, as_weights, check_same_index
+from assay.core.errors import InputError, a_few
+from assay.core.labels import is_text_column, positive_code
+from assay.metrics import rates
+from assay.metrics.counts import Counts, mean_of_defined
+from assay.metrics.rates import RATES, Rate
+from assay.tasks.classification.checks import check_beta
+from assay.tasks.classification.confusion import OVER_ALL_CLASSES, confusion_of
+from assay.tasks.classification.indicators import as_indicators, count_indicators
+
+Average = Literal["binary", "macro", "micro", "weighted", "samples"] | None
+_AVERAGES = ("binary", "macro", "micro", "weighted", "samples", None)
+
+
+class RateFunction(Protocol):
+    def __call__(
+        self,
+        truth: ArrayLike,
+        pred: ArrayLike,
+        *,
+        average: Average = "binary",
+        positive: Any = None,
+        labels: ArrayLike = None,
+        weight: ArrayLike = None,
+    ) -> Any: ...
+
+
+def _of_labels(
+    rate: Rate,
+    truth: ArrayLike,
+    pred: ArrayLike,
+    average: Average,
+    positive: Any,
+    labels: ArrayLike,
+    weight: ArrayLike,
+) -> Any:
+    if average == "samples":
+        raise InputError("average='samples' needs several labels a row: matrices of 0 and 1")
+    confusion = confusion_of(truth, pred, weight, labels)
+    counts, classes = confusion.counts(), confusion.labels
+    if average != "binary":
+        return _averaged(rate, counts, average)
+    if positive is None and rate.name in OVER_ALL_CLASSES:
+        return float(OVER_ALL_CLASSES[rate.name](counts))
+    if positive is None and len(classes) > 2:
+        raise InputError(
+            f"there are {len(classes):,} classes ({a_few(classes)}); give average='macro', 'micro' or "
+            "'weighted', average=None for each class, or positive= for one of them"
+        )
+    place = positive_code(classes, positive, "truth")
+    return float(
+        rate(
+            Counts(0, 0, 0, counts.positives.sum())
+            if place is None
+            else Counts(*(count[place] for count in counts))
+        )
+    )
+
+
+def _of_flags(rate: Rate, truth: Array, pred: Array, average: Average, weight: ArrayLike) -> Any:
+    if truth.shape != pred.shape or not truth.size:
+        raise InputError(
+            f"truth has shape {truth.shape} and pred has shape {pred.shape}; give both a label for each row, "
+            "or both a matrix of 0 and 1. For scores, take the argmax first"
+        )
+    weights = as_weights(weight, len(truth))
+    truth, pred = (
+        as_indicators(values, name).reshape(len(values), -1)
+        for name, values in (("truth", truth), ("pred", pred))
+    )
+    if average == "samples" or (average == "binary" and rate is rates.ACCURACY):
+        rows = count_indicators(truth, pred, None, axis=1)
+        values = rate.for_averages(rows) if average == "samples" else (rows.fp + rows.fn == 0).astype(float)
+        return float(mean_of_defined(values, 1.0 if weights is None else weights))
+    return _averaged(
+        rate, count_indicators(truth, pred, weights), "micro" if average == "binary" else average
+    )
+
+
+def _averaged(rate: Rate, counts: Counts, average: Any) -> Any:
+    return rate(counts) if average is None else float(rate.average(counts, average))
+
+
+def _rate(
+    rate: Rate,
+    truth: ArrayLike,
+    pred: ArrayLike,
+    average: Average,
+    positive: Any,
+    labels: ArrayLike,
+    weight: ArrayLike,
+) -> Any:
+    if average not in _AVERAGES:
+        raise InputError(f"average must be one of {a_few(_AVERAGES, 6)}, not {average!r}")
+    if positive is not None and average != "binary":
+        raise InputError("positive picks one class and average takes them all; give one or the other")
+    check_same_index(truth=truth, pred=pred, weight=weight)
+    if not (is_text_column(truth) or is_text_column(pred)):
+        truth, pred = as_array(truth, "truth"), as_array(pred, "pred")
+        if any(side.ndim > 1 and side.shape[1:] != (1,) for side in (truth, pred)):
+            if positive is not None:
+                truth, pred = truth == positive, pred == positive
+            return _of_flags(rate, truth, pred, average, weight)
+    return _of_labels(rate, truth, pred, average, positive, labels, weight)
+
+
+_HOW = """
+
+    With two classes it is the positive one's figure. With more, `average` is "macro", "micro", "weighted" or
+    None for an array by class, in the order of `labels` or else sorted. Accuracy, balanced accuracy, MCC and
+    kappa take all classes together. Matrices of 0 and 1, masks included, have a class in each column: they
+    are pooled unless `average` says otherwise, and "samples" averages over their rows.
+    """
+
+
+def _function(name: str) -> RateFunction:
+    rate = RATES[name]
+
+    def function(
+        truth: ArrayLike,
+        pred: ArrayLike,
+        *,
+        average: Average = "binary",
+        positive: Any = None,
+        labels: ArrayLike = None,
+        weight: ArrayLike = None,
+    ) -> Any:
+        return _rate(rate, truth, pred, average, positive, labels, weight)
+
+    function.__name__ = function.__qualname__ = name
+    function.__doc__ = f"{rate.title}: {rate.formula}.{_HOW}"
+    return function
+
+
+def fbeta(
+    truth: ArrayLike,
+    pred: ArrayLike,
+    beta: float,
+    *,
+    average: Average = "binary",
+    positive: Any = None,
+    labels: ArrayLike = None,
+    weight: ArrayLike = None,
+) -> Any:
+    """(1 + b²) P R / (b² P + R), where recall matters `beta` times as much as precision. See `f1`."""
+    return _rate(rates.fbeta(check_beta(beta)), truth, pred, average, positive, labels, weight)
+
+
+def confusion_matrix(
+    truth: ArrayLike, pred: ArrayLike, *, labels: ArrayLike = None, weight: ArrayLike = None
+) -> Array:
+    """Rows are truth and columns predictions, in the order of `labels`, or else of all that occur, sorted."""
+    check_same_index(truth=truth, pred=pred, weight=weight)
+    return confusion_of(truth, pred, weight, labels).dense()
+
+
+# Each declared rate is a function here, under its own name.
+globals().update({name: _function(name) for name in RATES if name != "fbeta"})

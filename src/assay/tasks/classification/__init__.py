@@ -1,0 +1,1 @@
+"""Classification: labels and scores become counts, ranks and losses."""

@@ -1,0 +1,171 @@
+"""One batch of predictions, checked and boiled down to what the asked-for figures need."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import numpy as np
+
+from assay.core.arrays import Array, ArrayLike, as_floats, refuse_rows
+from assay.core.errors import InputError, a_few
+from assay.core.labels import Label, as_column, is_standard_pair, positive_code
+from assay.metrics.probabilities import check_probabilities
+from assay.tasks.classification import matrix
+from assay.tasks.classification.checks import MOST_CLASSES, check_lengths
+from assay.tasks.classification.classes import Coded, class_named, column_names, union, without_prefix
+from assay.tasks.classification.indicators import as_indicators, truth_of
+from assay.tasks.classification.settings import Settings
+
+
+@dataclass(frozen=True)
+class Batch:
+    columns: dict[str, Array]
+    """`truth`, and some of `pred`, `score`, `rank`, `confidence`, `log_loss` and `brier`."""
+    given: tuple[str, ...]
+    """The arguments that it came from."""
+    form: Literal["labels", "one score", "a score for each class", "several labels a row"]
+    classes: list[Label] | None = None
+    """Those of the matrix's columns, which `truth` and `pred` then count in. Else they have `labels`."""
+    labels: dict[str, list[Label]] = field(default_factory=dict)
+    positive: Label | None = None
+    """The class whose column was picked from a matrix."""
+    score_name: str | None = None
+
+    def __len__(self) -> int:
+        return len(self.columns["truth"])
+
+    def is_like(self, other: "Batch") -> bool:
+        return (self.given, self.form, self.classes) == (other.given, other.form, other.classes)
+
+    def named_positive(self, classes: Sequence[Label] | None = None) -> Label | None:
+        """The class that a lone column of scores is named after."""
+        return class_named(self.score_name, classes or self.labels.get("truth", []))
+
+    def describe(self) -> str:
+        classes = f" for {len(self.classes):,} classes ({a_few(self.classes)})" if self.classes else ""
+        return f"{' and '.join(self.given)} with {self.form}{classes}"
+
+
+def reduce_batch(truth: ArrayLike, settings: Settings, **predictions: ArrayLike) -> Batch:
+    """`predictions` holds `pred`, `score`, `logits` and `confidence`, or None for each."""
+    given = {name: values for name, values in predictions.items() if values is not None}
+    if not given.keys() & {"pred", "score", "logits"} or given.keys() >= {"score", "logits"}:
+        raise InputError("give the model's output as score, as logits or as pred")
+    if "confidence" in given and given.keys() != {"pred", "confidence"}:
+        raise InputError("confidence is the probability of the label in pred; give it with pred alone")
+    if "pred" in given and settings.threshold is not None:
+        raise InputError("pred holds labels, which need no threshold; give scores as score, without pred")
+    own = truth_of(truth)
+    if not len(own.codes if isinstance(own, Coded) else own):
+        for name, values in given.items():
+            check_lengths(0, **{name: values})
+        return Batch({"truth": np.empty(0, np.int32)}, tuple(given), "labels")
+    if not isinstance(own, Coded):
+        return _multilabel(own, column_names(truth), given, settings)
+    batch = Batch({"truth": own.codes}, tuple(given), "labels", labels={"truth": own.labels})
+    if name := next((name for name in ("score", "logits") if name in given), None):
+        batch = _with_scores(batch, own, given[name], name, settings)
+    if "pred" in given:
+        pred = Coded.of(given["pred"], "pred")
+        check_lengths(len(batch), pred=pred.codes)
+        batch.columns["pred"] = pred.codes if batch.classes is None else pred.within(batch.classes, "pred")
+        batch.labels["pred"] = pred.labels
+    if "confidence" in given:
+        confidence = as_floats(as_column(given["confidence"], "confidence"), "confidence")
+        check_lengths(len(batch), confidence=confidence)
+        check_probabilities(confidence, "confidence")
+        batch.columns["confidence"] = confidence.copy()
+    return batch
+
+
+def _own_copy(scores: Array, name: str) -> Array:
+    if np.isnan(matrix.least(scores)):
+        refuse_rows(np.isnan(scores), name, "NaN")
+    return scores.copy()
+
+
+def _with_scores(batch: Batch, truth: Coded, given: ArrayLike, name: str, settings: Settings) -> Batch:
+    stays = matrix.is_on_device(given) and given.ndim == 2 and given.shape[1] > 2
+    scores = given if stays else matrix.as_scores(given, name)
+    if scores.ndim == 1:
+        check_lengths(len(batch), **{name: scores})
+        title = (column_names(given) or [getattr(given, "name", None)])[0]
+        return replace(
+            batch,
+            columns=batch.columns | {"score": _own_copy(scores, name)},
+            form="one score",
+            score_name=title,
+        )
+    codes, classes = matrix.match_columns(truth, given, scores, settings.labels, name)
+    columns = {"truth": codes}
+    if settings.positive is not None or is_standard_pair(classes):
+        place = positive_code(classes, settings.positive, f"the classes of {name}")
+        assert place is not None
+        columns["score"] = _own_copy(_one_against_the_rest(as_floats(scores, name), place, name), name)
+        return Batch(columns, batch.given, "one score", classes, positive=classes[place])
+    summarise = matrix.summarise_on_device if stays else matrix.summarise
+    summary = summarise(codes, scores, name, probabilities=settings.wants_probabilities)._asdict()
+    # Beyond the largest k, ranks matter to no figure, and copies of a row need not agree on them.
+    np.minimum(summary["rank"], max(settings.ks(len(classes)), default=0), out=summary["rank"])
+    columns |= {"pred": summary.pop("best")} | {
+        key: value for key, value in summary.items() if value is not None
+    }
+    if settings.wants_ranking(len(classes)):
+        scores = as_floats(scores, name)
+        columns["score"] = matrix.log_probabilities(scores) if name == "logits" else scores.copy()
+    return Batch(columns, batch.given, "a score for each class", classes)
+
+
+def _one_against_the_rest(scores: Array, place: int, name: str) -> Array:
+    """For logits, the log of the class's odds."""
+    if np.isnan(matrix.least(scores)):
+        refuse_rows(np.isnan(scores), name, "NaN")
+    if name != "logits":
+        return scores[:, place]
+    with np.errstate(invalid="ignore"):
+        odds: Array = scores[:, place] - np.logaddexp.reduce(np.delete(scores, place, 1), 1, np.float64)
+    return odds
+
+
+def _multilabel(
+    truth: Array, names: list[str] | None, given: dict[str, ArrayLike], settings: Settings
+) -> Batch:
+    if "confidence" in given or settings.positive is not None or isinstance(settings.threshold, str):
+        raise InputError(
+            "with several labels a row, there is no confidence, positive class or threshold rule"
+        )
+    width = truth.shape[1]
+    if settings.labels is not None and len(settings.labels) != width:
+        raise InputError(f"truth has {width:,} columns but there are {len(settings.labels):,} labels")
+    columns = {"truth": np.array(truth, order="C")}
+    for name, values in given.items():
+        values = matrix.like_truth(truth, names, values, name)
+        if name == "pred":
+            columns["pred"] = np.array(as_indicators(values, name), order="C")
+        else:
+            columns["score"] = _own_copy(values, name)
+    classes = settings.labels or (without_prefix(names) if names else list(range(width)))
+    return Batch(columns, tuple(given), "several labels a row", classes)
+
+
+def on_shared_classes(
+    batches: Sequence[Batch], settings: Settings
+) -> tuple[list[dict[str, Array]], list[Label]]:
+    """The columns that all batches have, with labels as positions in one list of classes."""
+    shared = [name for name in batches[0].columns if all(name in batch.columns for batch in batches)]
+    kept = [{name: batch.columns[name] for name in shared} for batch in batches]
+    if batches[0].classes is not None:
+        return kept, batches[0].classes
+    coded = {
+        name: [Coded(batch.columns[name], batch.labels[name]) for batch in batches]
+        for name in batches[0].labels
+    }
+    classes = settings.labels or union(coded["truth"], coded.get("pred", ()))
+    if len(classes) > MOST_CLASSES:
+        raise InputError(
+            f"there are {len(classes):,} classes, and the limit is {MOST_CLASSES:,}; is a column an id?"
+        )
+    for name, parts in coded.items():
+        for columns, part in zip(kept, parts, strict=True):
+            columns[name] = part.within(classes, name)
+    return kept, classes

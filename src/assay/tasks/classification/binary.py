@@ -1,0 +1,120 @@
+"""A study of one class against the rest."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache, partial
+
+import numpy as np
+
+from assay.core.arrays import Array, Flags
+from assay.core.errors import InputError
+from assay.core.labels import Label, label_key, positive_code
+from assay.metrics.catalogue.classify import THRESHOLD
+from assay.metrics.catalogue.ranking import PARTIAL_AUC
+from assay.metrics.sweep import Sweep
+from assay.stats.additive import Additive
+from assay.stats.evidence import Reading
+from assay.stats.ranked import Ranked, missing_class, read_average_precision, read_eer, read_roc_auc
+from assay.tasks.classification import counted, notes, thresholds
+from assay.tasks.classification.confusion import Confusion
+from assay.tasks.classification.parts import Parts
+from assay.tasks.classification.row_losses import by_blocks, sigmoid
+from assay.tasks.sweep_exhibits import sweep_exhibits
+
+_READERS = {"roc_auc": read_roc_auc, "average_precision": read_average_precision, "eer": read_eer}
+
+
+def add_binary(
+    parts: Parts, columns: Mapping[str, Array], classes: Sequence[Label], positive: Label | None, level: float
+) -> None:
+    place = positive_code(classes, positive, "truth")
+    name = str(classes[place] if place is not None else 1 if positive is None else positive)
+    others = [label for code, label in enumerate(classes) if code != place]
+    only_ones = not others and label_key(name) == 1
+    names = [str(others[0]) if len(others) == 1 else "0" if only_ones else f"not {name}", name]
+    parts.conventions["positive"] = name
+    flags = {
+        side: columns[side] == (-1 if place is None else place)
+        for side in ("truth", "pred")
+        if side in columns
+    }
+    if "score" in columns:
+        _add_scores(parts, flags["truth"], flags.get("pred"), columns["score"], names, level)
+        return
+    if parts.settings.max_fpr is not None:
+        raise InputError("max_fpr needs scores; give them as score")
+    _add_counts(parts, flags["truth"], flags["pred"], names)
+
+
+def _add_counts(
+    parts: Parts, truth: Flags, pred: Flags, names: list[str], *, optimistic: bool = False
+) -> None:
+    rates = counted.Rates(parts.menu, parts.settings.beta, names)
+    evidence = counted.binary_evidence(truth, pred, rates, optimistic=optimistic)
+    parts.evidence.append(evidence)
+    cells = evidence.sums["cells"].total(parts.units.weight)
+    parts.add_confusion(Confusion(list(names), *np.divmod(np.arange(4), 2), cells))
+
+
+def _ranked(parts: Parts, truth: Flags, score: Array, positive: str) -> Ranked:
+    max_fpr = parts.settings.max_fpr
+    names = parts.menu.offer(
+        ["roc_auc", "average_precision"] + ["partial_auc"] * (max_fpr is not None), ["eer"]
+    )
+
+    def formula(sweep: Sweep) -> list[Reading]:
+        readings = [_READERS[name](sweep, positive=positive) for name in names if name in _READERS]
+        if max_fpr is not None and "partial_auc" in names:
+            area, reason = sweep.rescaled_partial_auc(max_fpr), missing_class(sweep, positive)
+            readings.append(
+                Reading("partial_auc", PARTIAL_AUC, area, support=np.minimum(*sweep.totals), reason=reason)
+            )
+        return readings
+
+    ranked = Ranked(truth, score, formula)
+    if names:
+        parts.evidence.append(ranked)
+    if max_fpr is not None:
+        parts.conventions["max_fpr"] = max_fpr
+    return ranked
+
+
+def _add_scores(
+    parts: Parts, truth: Flags, pred: Flags | None, score: Array, names: list[str], level: float
+) -> None:
+    units, rule = parts.units, parts.settings.threshold
+    ranked = _ranked(parts, truth, score, names[1])
+    are_probabilities = parts.allows_probabilities(score)
+    probability = cache(partial(by_blocks, sigmoid, score)) if parts.are_logits else lambda: score
+    threshold = None
+    if isinstance(rule, str):
+        threshold = thresholds.choose(rule, ranked.sweep(units.weight), level, independent=units.independent)
+    elif pred is None:
+        threshold = parts.fixed_threshold(are_probabilities)
+    shown = threshold if threshold is None or not parts.are_logits else float(sigmoid(np.array(threshold)))
+
+    def drawn() -> Sweep:
+        return (
+            Sweep.from_scores(truth, probability(), units.weight)
+            if parts.are_logits
+            else ranked.sweep(units.weight)
+        )
+
+    kinds = ("roc", "pr", "slider", "scores", "det")
+    parts.exhibits |= sweep_exhibits(
+        drawn, kinds, threshold=shown, positive=names[1], negative=names[0], independent=units.independent
+    )
+    if isinstance(rule, str):
+        parts.menu.offer(["threshold"])
+        parts.evidence.append(
+            Additive({}, lambda totals: [Reading("threshold", THRESHOLD, shown, optimistic=True)])
+        )
+        parts.conventions["threshold"] = rule
+        parts.notes.append(notes.on_tuning(rule))
+    if threshold is not None:
+        with np.errstate(over="ignore"):
+            pred = score >= threshold
+    if pred is not None:
+        _add_counts(parts, truth, pred, names, optimistic=isinstance(rule, str))
+    if are_probabilities:
+        parts.add_flag_losses(truth, score)
+        parts.add_calibration(truth, probability, f"Probability of {names[1]}")

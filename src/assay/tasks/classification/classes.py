@@ -1,0 +1,140 @@
+"""Which classes there are, and which class each column of scores stands for."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from assay.core.arrays import Array, ArrayLike, as_array
+from assay.core.errors import InputError, a_few
+from assay.core.labels import Label, encode, find_label, is_standard_pair, label_key
+
+_SCORE_WORD = re.compile(r"(?i)^\W?(probability|proba|prob|score|logit|pred|p)[\W_]?")
+
+
+class Coded(NamedTuple):
+    """A column of labels, as int32 positions in `labels`."""
+
+    codes: Array
+    labels: list[Label]
+
+    @classmethod
+    def of(cls, values: ArrayLike, name: str) -> "Coded":
+        codes, labels = encode(values, name)
+        if labels.dtype.kind == "f":
+            cure = "give scores as score=" if name == "pred" else "are the truth and the scores swapped?"
+            odd = labels[~(np.abs(labels) < 2**63) | (labels != np.rint(labels))]
+            raise InputError(f"{name} holds numbers such as {a_few(odd, 2)}, which are not labels; {cure}")
+        return cls(codes, labels.astype(str).tolist() if labels.dtype.kind in "mM" else labels.tolist())
+
+    def within(self, classes: Sequence[Label], name: str, cure: str = "add it to labels") -> Array:
+        """The codes as positions in `classes`. They may share memory with these."""
+        if self.labels == classes[: len(self.labels)]:
+            return self.codes
+        places = positions(self.labels, classes)
+        if strays := [label for label, place in zip(self.labels, places, strict=True) if place is None]:
+            raise InputError(f"{name} holds {a_few(strays)}, but the classes are {a_few(classes)}; {cure}")
+        moved: Array = np.array(places, np.int32).take(self.codes)
+        return moved
+
+
+def positions(labels: Sequence[Label], classes: Sequence[Label]) -> list[int | None]:
+    """`find_label` for many labels at once."""
+    index = {label: place for place, label in enumerate(classes)}
+    if any(label not in index for label in labels):
+        index = {label_key(label): place for place, label in enumerate(classes)} | index
+    return [index[label] if label in index else index.get(label_key(label)) for label in labels]
+
+
+def declared(labels: ArrayLike) -> list[Label]:
+    """The user's list of classes, checked."""
+    if isinstance(labels, str):
+        raise InputError(f"labels must be a list of classes, not the text {labels!r}")
+    classes: list[Label] = as_array(list(labels), "labels").tolist()
+    if not classes or isinstance(classes[0], list) or len(set(classes)) < len(classes):
+        raise InputError(f"labels must name each class once, not {a_few(classes, 10) or 'none'}")
+    return classes
+
+
+def union(truths: Sequence[Coded], preds: Sequence[Coded] = ()) -> list[Label]:
+    """The sorted labels of all the columns. Beside text, a number is the text that spells it."""
+    found = {label for column in (*truths, *preds) for label in column.labels}
+    texts = {label for label in found if isinstance(label, str)}
+    if len(texts) in (0, len(found)):
+        return sorted(found)
+    spelt = {label_key(text) for text in texts}
+    if preds and not spelt & (found - texts):
+        raise InputError(
+            f"the labels mix text ({a_few(sorted(texts), 3)}) with numbers "
+            f"({a_few(sorted(found - texts), 3)}); give truth and pred the same kind of label"
+        )
+    return sorted(texts | {str(label) for label in found - texts - spelt})
+
+
+def column_names(scores: ArrayLike) -> list[str] | None:
+    """The names of a frame's or a mapping's columns, unless they only number them from 0."""
+    names = list(scores) if isinstance(scores, dict) else getattr(scores, "column_names", None)
+    names = list(getattr(scores, "columns", ())) if names is None else names
+    return None if names == list(range(len(names))) else [str(name) for name in names]
+
+
+def shared_start(names: Sequence[str]) -> str:
+    first, last = min(names), max(names)
+    return first[: next((at for at, letter in enumerate(first) if letter != last[at]), len(first))]
+
+
+def _readings(names: Sequence[str]) -> Iterator[list[str]]:
+    """The names as they are, and then without more and more of a prefix or suffix that they share."""
+    prefix = len(shared_start(names))
+    suffix = len(shared_start([name[::-1] for name in names]))
+    for end in range(suffix + 1):
+        for start in range(prefix + 1):
+            yield [name[start : len(name) - end] for name in names]
+
+
+def named_classes(names: Sequence[str], labels: Sequence[Label]) -> list[Label] | None:
+    """The class that each name stands for, if they cover all of `labels`."""
+    for fold in (str, str.casefold):
+        wanted = [fold(label) if isinstance(label, str) else label for label in labels]
+        for reading in _readings(names):
+            places = positions(wanted, [fold(name) for name in reading])
+            if None not in places and len(set(places)) == len(places):
+                known = dict(zip(places, labels, strict=True))
+                spell = str if isinstance(labels[0], str) else label_key
+                return [known.get(place, spell(name)) for place, name in enumerate(reading)]
+    return None
+
+
+def without_prefix(names: Sequence[str]) -> list[Label]:
+    """Without the first words that all share: `true_cat` gives `cat`, and `y0` gives `0`."""
+    are_numbered = all(name[-1:].isdecimal() for name in names)
+    prefix = re.match(r".*[\W_]|\D*" if are_numbered else r".*[\W_]|", shared_start(names))
+    return [name[prefix.end() if prefix else 0 :] for name in names]
+
+
+def column_classes(
+    width: int, names: Sequence[str] | None, truth: Coded, labels: list[Label] | None
+) -> list[Label]:
+    """The class of each column: by its name, else `labels[j]`, else j."""
+    if labels is not None and len(labels) != width:
+        raise InputError(
+            f"there are {width:,} columns of scores but {len(labels):,} labels; give one a column"
+        )
+    if names is not None and (classes := named_classes(names, labels or truth.labels)):
+        return classes
+    if labels is None and names is not None:
+        raise InputError(
+            f"the score columns ({a_few(names)}) are not named after all the classes in the truth "
+            f"({a_few(truth.labels)}); list each column's class with labels= (--labels on the command line)"
+        )
+    return labels or list(range(width))
+
+
+def class_named(column: Any, labels: Sequence[Label]) -> Label | None:
+    """The class that a lone column of scores is named after, as `cat` and `prob_cat` are."""
+    if isinstance(column, str) and not is_standard_pair(labels):
+        for name in (column, _SCORE_WORD.sub("", column)):
+            if (place := find_label(name, labels)) is not None:
+                return labels[place]
+    return None

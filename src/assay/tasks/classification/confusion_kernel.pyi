@@ -1,0 +1,3 @@
+from assay.core.arrays import Array
+
+def count_pairs(truth: Array, pred: Array, weight: Array, bits: int, table: Array) -> bool: ...

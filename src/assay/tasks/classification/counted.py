@@ -1,0 +1,178 @@
+"""Evidence for the figures that count: of two classes, of many, and of several labels a row."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, get_args
+
+import numpy as np
+
+from assay.core.arrays import Array, Flags
+from assay.metrics.catalogue.classify import HAMMING_LOSS, SUPPORT, TOP_K_ACCURACY, TOP_K_ERROR
+from assay.metrics.counts import Average, Counts, ratio
+from assay.metrics.rates import ACCURACY, RATES, Rate, fbeta
+from assay.stats.additive import Additive, Totals, read_rate
+from assay.stats.closed_forms import Proportion
+from assay.stats.evidence import Reading
+from assay.stats.sums import Records, Rows, Sums
+from assay.tasks.classification.confusion import OVER_ALL_CLASSES
+from assay.tasks.classification.indicators import count_indicators
+from assay.tasks.classification.menu import Menu
+from assay.tasks.classification.settings import TOP_K
+
+AVERAGES: tuple[Average, ...] = get_args(Average)
+_BINARY = ("accuracy", "balanced_accuracy", "precision", "recall", "specificity", "fpr", "fnr", "npv")
+_SAME_AS_ACCURACY = ("precision_micro", "recall_micro", "f1_micro", "recall_weighted", "accuracy")
+
+
+@dataclass(frozen=True)
+class Rates:
+    """Reads the named rates and averages off the counts of each class."""
+
+    menu: Menu
+    beta: float | None
+    classes: Sequence[str]
+
+    @cached_property
+    def known(self) -> Mapping[str, Rate]:
+        return RATES if self.beta is None else RATES | {"fbeta": fbeta(self.beta)}
+
+    @property
+    def usual(self) -> list[str]:
+        return ["precision", "recall", "f1", *([] if self.beta is None else ["fbeta"])]
+
+    def averages(self, usual: Sequence[str], kinds: Sequence[str] = AVERAGES) -> list[str]:
+        """Also offers the figures of each class."""
+        self.menu.offer([], ["support", *RATES])
+        return self.menu.offer(
+            *([f"{rate}_{kind}" for rate in rates for kind in kinds] for rates in (usual, RATES))
+        )
+
+    def read_averages(self, names: Sequence[str], counts: Counts) -> Iterator[Reading]:
+        for name in names:
+            own, _, kind = name.rpartition("_")
+            rate = self.known[own]
+            value = rate.average(counts, AVERAGES[AVERAGES.index(kind)])
+            yield Reading(name, rate, value, reason=rate.undefined.replace("{}", "class"))
+
+    def read_classes(self, counts: Counts, overall: Sequence[str] = ()) -> Iterator[Reading]:
+        """`overall` names the rates that this report has only for all classes together."""
+        yield Reading("support", SUPPORT, counts.positives, classes=self.classes)
+        asked = self.menu.asked
+        for name in self.usual if asked is None else RATES:
+            if asked is None or (
+                name not in overall and any(name in (one, one.rpartition("_")[0]) for one in asked)
+            ):
+                yield read_rate(self.known[name], counts, classes=self.classes)
+
+
+def binary_counts(totals: Array) -> Counts:
+    """From totals by cell, which is `2 * truth + pred`."""
+    return Counts(totals[..., 3], totals[..., 1], totals[..., 2], totals[..., 0])
+
+
+def binary_evidence(truth: Flags, pred: Flags, rates: Rates, *, optimistic: bool) -> Additive:
+    """`rates.classes` are the negative's name and the positive's."""
+    usual = [*_BINARY, *rates.usual[2:], "iou", "mcc", "kappa"]
+    names, averages = rates.menu.offer(usual, RATES), rates.averages(())
+
+    def formula(totals: Totals) -> list[Reading]:
+        counts = binary_counts(totals["cells"])
+        both = Counts(*(np.stack(pair, -1) for pair in zip(counts[::-1], counts, strict=True)))
+        readings = [read_rate(rates.known[name], counts, positive=rates.classes[1]) for name in names]
+        readings += [*rates.read_averages(averages, both), *rates.read_classes(both, tuple(OVER_ALL_CLASSES))]
+        return (
+            [replace(one, optimistic=one.metric is not SUPPORT) for one in readings]
+            if optimistic
+            else readings
+        )
+
+    cells = truth.view(np.uint8) + truth.view(np.uint8) + pred.view(np.uint8)
+    known = np.array([np.count_nonzero(cells == cell) for cell in range(4)])
+    hits = {"accuracy": lambda sums: sums["cells"].column % 3 == 0}
+    return Additive({"cells": Records(cells, (4,), known_total=known)}, formula, hits)
+
+
+def many_class_evidence(truth: Array, pred: Array, rates: Rates) -> Additive:
+    size = len(rates.classes)
+    overall, averages = rates.menu.offer(OVER_ALL_CLASSES), rates.averages(rates.usual)
+
+    def formula(totals: Totals) -> list[Reading]:
+        truths = totals["truth"].sum(-2)
+        total = truths.sum(-1, keepdims=True)
+        counts = Counts.from_margins(totals["truth"][..., 1, :], truths, totals["pred"], total)
+        readings = [
+            Reading(name, RATES[name], OVER_ALL_CLASSES[name](counts), reason=RATES[name].undefined)
+            for name in overall
+        ]
+        readings += rates.read_averages(averages, counts)
+        share = Proportion(total[..., 0])
+        readings = [
+            replace(one, closed_form=share) if one.name in _SAME_AS_ACCURACY else one for one in readings
+        ]
+        return [*readings, *rates.read_classes(counts, tuple(OVER_ALL_CLASSES))]
+
+    # The right rows of each class are counted apart from the wrong ones.
+    outcome = np.multiply(truth == pred, size, dtype=np.int32)
+    outcome += truth
+    hits = dict.fromkeys(_SAME_AS_ACCURACY, lambda sums: sums["truth"].column >= size)
+    return Additive({"truth": Records(outcome, (2, size)), "pred": Records(pred, (size,))}, formula, hits)
+
+
+def multilabel_evidence(truth: Flags, pred: Flags, rates: Rates) -> Additive:
+    overall = rates.menu.offer(["accuracy", "hamming_loss"])
+    averages, by_row = rates.averages(rates.usual), rates.averages(["f1"], ["samples"])
+    rows = count_indicators(truth, pred, None, axis=1)
+    sums: dict[str, Sums] = {"hits": Rows(truth & pred), "truth": Rows(truth), "pred": Rows(pred)}
+    sums["right"] = Records((rows.fp + rows.fn == 0).view(np.uint8), (2,))
+    for name in by_row:
+        values = rates.known[name.removesuffix("_samples")].for_averages(rows)
+        sums[name] = Rows(np.stack([np.nan_to_num(values), ~np.isnan(values)], axis=1))
+
+    def formula(totals: Totals) -> list[Reading]:
+        total = totals["right"].sum(-1)
+        counts = Counts.from_margins(totals["hits"], totals["truth"], totals["pred"], total[..., None])
+        whole = [
+            Reading(
+                "accuracy", ACCURACY, ratio(totals["right"][..., 1], total), closed_form=Proportion(total)
+            ),
+            Reading("hamming_loss", HAMMING_LOSS, 1 - ACCURACY(counts.pooled())),
+        ]
+        readings = [*(one for one in whole if one.name in overall), *rates.read_averages(averages, counts)]
+        for name in by_row:
+            value, defined = np.moveaxis(totals[name], -1, 0)
+            rate = rates.known[name.removesuffix("_samples")]
+            readings.append(
+                Reading(name, rate, ratio(value, defined), support=defined, reason="no row has a label")
+            )
+        return [*readings, *rates.read_classes(counts, ["accuracy"])]
+
+    return Additive(sums, formula, {"accuracy": lambda sums: sums["right"].column > 0})
+
+
+def top_k_evidence(rank: Array, names: Sequence[str]) -> Additive:
+    """`rank` is at most the largest k."""
+    figures = {
+        name: (int(found[1]), found[2] == "error") for name in names if (found := TOP_K.fullmatch(name))
+    }
+    size = max(k for k, _ in figures.values()) + 1
+
+    def formula(totals: Totals) -> list[Reading]:
+        ranks = totals["rank"]
+        total = ranks.sum(-1)
+        return [
+            Reading(
+                name,
+                TOP_K_ERROR if is_error else TOP_K_ACCURACY,
+                ratio((ranks[..., k:] if is_error else ranks[..., :k]).sum(-1), total),
+                closed_form=Proportion(total),
+            )
+            for name, (k, is_error) in figures.items()
+        ]
+
+    def hits(k: int, is_error: bool) -> Any:
+        return lambda sums: (sums["rank"].column < k) != is_error
+
+    return Additive(
+        {"rank": Records(rank, (size,))}, formula, {name: hits(*figure) for name, figure in figures.items()}
+    )

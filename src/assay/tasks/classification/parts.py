@@ -1,0 +1,105 @@
+"""The pieces of a Study, as each form of input gathers them."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from assay.core.arrays import Array, Flags
+from assay.core.errors import InputError
+from assay.core.exhibits import Exhibit
+from assay.core.result import Figure, Table
+from assay.core.units import Units
+from assay.metrics.probabilities import are_probabilities
+from assay.metrics.rates import RATES
+from assay.stats.evidence import Evidence, Study
+from assay.tasks.classification import calibration, exhibits, notes
+from assay.tasks.classification.confusion import Confusion
+from assay.tasks.classification.menu import Menu
+from assay.tasks.classification.row_losses import flag_losses
+from assay.tasks.classification.settings import OF_PROBABILITIES, Settings
+
+
+@dataclass
+class Parts:
+    settings: Settings
+    units: Units
+    menu: Menu
+    are_logits: bool
+    evidence: list[Evidence] = field(default_factory=list)
+    conventions: dict[str, object] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    tables: dict[str, Table] = field(default_factory=dict)
+    exhibits: dict[str, Callable[[], Exhibit]] = field(default_factory=dict)
+    majority: float | None = None
+    """The accuracy of always predicting the commonest class."""
+
+    def allows_probabilities(self, score: Array) -> bool:
+        if self.are_logits or are_probabilities(score.min(), score.max()):
+            return True
+        self.menu.withhold(
+            OF_PROBABILITIES, "probabilities, but some scores lie outside [0, 1]; give logits as logits"
+        )
+        return False
+
+    def fixed_threshold(self, are_probabilities: bool) -> float | None:
+        """The given or default threshold, on the scale of the scores."""
+        given = self.settings.threshold
+        assert not isinstance(given, str)
+        if given is None and not are_probabilities:
+            self.menu.withhold(
+                [*RATES, "hamming_loss"], "a threshold, since the scores are not probabilities; give one"
+            )
+            if self.menu.asked is None:
+                self.notes.append(notes.NO_THRESHOLD)
+            return None
+        threshold = self.conventions["threshold"] = 0.5 if given is None else given
+        if not self.are_logits:
+            return threshold
+        if not 0 < threshold < 1:
+            raise InputError(f"with logits, threshold is a probability between 0 and 1, not {threshold:g}")
+        return math.log(threshold / (1 - threshold))
+
+    def add_flag_losses(self, truth: Flags, score: Array) -> None:
+        if names := self.menu.offer(calibration.LOSSES):
+            losses = {name: flag_losses(name, truth, score, are_logits=self.are_logits) for name in names}
+            self.evidence.append(calibration.Losses(losses))
+
+    def add_calibration(self, outcome: Flags, probability: Callable[[], Array], axis: str) -> None:
+        bins = self.settings.bins
+        if names := self.menu.offer(["ece"], ["mce"]):
+            self.evidence.append(calibration.Calibration(outcome, probability(), bins, names))
+            self.conventions["bins"] = bins
+        self.exhibits["reliability"] = lambda: exhibits.reliability(
+            outcome, probability(), bins, self.units, axis
+        )
+
+    def add_confusion(self, confusion: Confusion) -> None:
+        cells = confusion.merged()
+        truths = np.bincount(cells.truth, cells.amount)
+        self.majority = truths.max() / truths.sum()
+        self.tables["confusion"] = exhibits.confusion_table(cells)
+        self.exhibits["confusion"] = partial(exhibits.confusion, cells)
+
+    def study(self, primary: str, truth: Callable[[], Array]) -> Study:
+        self.menu.check()
+        if self.settings.beta is not None:
+            self.conventions["beta"] = self.settings.beta
+
+        def all_notes(figures: Mapping[str, Figure]) -> Iterable[str]:
+            return [*notes.on_figures(figures, self.majority), *self.notes]
+
+        return Study(
+            task="classify",
+            unit_name="row",
+            units=self.units,
+            evidence=self.evidence,
+            primary=primary,
+            truth=truth,
+            conventions=self.conventions,
+            notes=all_notes,
+            tables=self.tables,
+            exhibits=self.exhibits,
+        )

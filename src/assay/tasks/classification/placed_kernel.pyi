@@ -1,0 +1,3 @@
+from assay.core.arrays import Array
+
+def place(scores: Array, flags: Array, levels: Array, cells: Array) -> None: ...

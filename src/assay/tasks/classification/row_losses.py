@@ -1,0 +1,86 @@
+"""Losses and calibration gaps of long columns, in blocks on all cores."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from assay.core.arrays import Array, Flags, Floats
+from assay.core.threads import parallel, spans
+from assay.metrics import probabilities
+from assay.metrics.counts import ratio
+from assay.metrics.logits import softplus
+
+_CELLS_IN_CACHE = 1 << 15
+
+
+def by_blocks(formula: Callable[..., Array], *columns: Array) -> Array:
+    """One value a row, worked out on all cores in blocks whose temporaries stay in the cache."""
+    first, *rest = spans(len(columns[0]), max(1, _CELLS_IN_CACHE // columns[0][0].size))
+    start = formula(*(column[first] for column in columns))
+    out = np.empty(len(columns[0]), start.dtype)
+    out[first] = start
+
+    def fill(job: slice) -> None:
+        for block in rest[job]:
+            out[block] = formula(*(column[block] for column in columns))
+
+    parallel(fill, spans(len(rest), 8))
+    return out
+
+
+def sigmoid(logit: Array) -> Floats:
+    return np.exp(-softplus(-logit))
+
+
+def flag_losses(name: str, truth: Flags, score: Array, *, are_logits: bool) -> Floats:
+    """Each row's log loss or Brier score. With several labels a row, the mean over them."""
+
+    def loss(flags: Flags, values: Array) -> Floats:
+        if name == "brier":
+            each = probabilities.binary_brier(flags, sigmoid(values) if are_logits else values)
+        else:
+            each = (probabilities.binary_log_loss_of_logits if are_logits else probabilities.binary_log_loss)(
+                flags, values
+            )
+        return each if each.ndim == 1 else each.mean(axis=1)
+
+    return by_blocks(loss, truth, score)
+
+
+def weighted_mean(values: Array, weight: Floats | None) -> float:
+    if weight is None:
+        return float(values.mean())
+    # An infinite loss in a row of no weight adds nothing.
+    return float(
+        ratio(np.multiply(values, weight, out=np.zeros(len(weight)), where=weight > 0).sum(), weight.sum())
+    )
+
+
+def bin_of(probability: Array, bins: int) -> Array:
+    """Equal bins that are closed on the right. A value that rounding left a hair past an edge is on it."""
+    scale = bins * (1 - 2 * float(np.finfo(probability.dtype).eps))
+    return np.multiply(probability, scale, dtype=np.float64).astype(np.intp).clip(0, bins - 1)
+
+
+def binned_gaps(outcome: Flags, probability: Array, bins: int, weight: Floats | None) -> Floats:
+    """For each bin, the sum of probability minus outcome, and the weight of its rows."""
+
+    def add_up(rows: slice) -> list[Array]:
+        place, share = bin_of(probability[rows], bins), None if weight is None else weight[rows]
+        gap = np.subtract(probability[rows], outcome[rows], dtype=np.float64)
+        return [
+            np.bincount(place, gap if share is None else gap * share, bins),
+            np.bincount(place, share, bins),
+        ]
+
+    sums: Floats = np.sum(parallel(add_up, spans(len(outcome), 2 * _CELLS_IN_CACHE)), axis=0)
+    return sums
+
+
+def expected_gap(gaps: Floats, rows: Floats) -> Any:
+    return ratio(np.abs(gaps).sum(), rows.sum())
+
+
+def largest_gap(gaps: Floats, rows: Floats) -> Any:
+    return np.fmax.reduce(ratio(np.abs(gaps), rows))

@@ -1,0 +1,128 @@
+"""All the rows of one model as a Study: the figures that its input allows, and the evidence for each."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from assay.core.arrays import Array
+from assay.core.errors import InputError
+from assay.core.labels import Label, is_standard_pair, label_key
+from assay.core.units import Units
+from assay.stats.evidence import Study
+from assay.tasks.classification import calibration, counted, exhibits, notes
+from assay.tasks.classification.batches import Batch
+from assay.tasks.classification.binary import add_binary
+from assay.tasks.classification.confusion import count_codes
+from assay.tasks.classification.indicators import count_indicators
+from assay.tasks.classification.menu import Menu
+from assay.tasks.classification.parts import Parts
+from assay.tasks.classification.ranked_classes import AREAS, RankedClasses
+from assay.tasks.classification.ranking import ClassScores
+from assay.tasks.classification.settings import OF_PROBABILITIES, Settings
+
+
+def study_of(
+    columns: Mapping[str, Array],
+    classes: Sequence[Label],
+    like: Batch,
+    units: Units,
+    settings: Settings,
+    level: float,
+) -> Study:
+    """`like` is any of the batches that the columns came from."""
+    parts = Parts(settings, units, Menu(settings.metrics), "logits" in like.given)
+    truth = columns["truth"]
+    if like.form == "labels":
+        parts.menu.withhold([*AREAS, "eer", "top", *OF_PROBABILITIES], "scores; give them as score or logits")
+    if like.form == "several labels a row":
+        _add_multilabel(parts, columns, list(map(str, classes)))
+        return parts.study("f1_micro" if "score" not in columns else "average_precision_macro", lambda: truth)
+    positive = next((one for one in (like.positive, settings.positive) if one is not None), None)
+    if like.form == "one score" and positive is None:
+        positive = like.named_positive(classes)
+    if is_binary := like.form == "one score" or positive is not None or is_standard_pair(classes):
+        add_binary(parts, columns, classes, positive, level)
+    else:
+        _add_many_classes(parts, columns, classes)
+    if "confidence" in columns:
+        right = truth == columns["pred"]
+        parts.add_calibration(right, lambda: columns["confidence"], "Confidence in the predicted class")
+    primary = "roc_auc" if is_binary and "score" in columns else "accuracy"
+    return parts.study(primary, lambda: np.array([label_key(label) for label in classes])[truth])
+
+
+def _add_many_classes(parts: Parts, columns: Mapping[str, Array], classes: Sequence[Label]) -> None:
+    settings, truth, names = parts.settings, columns["truth"], list(map(str, classes))
+    for option in ("threshold", "max_fpr"):
+        if getattr(settings, option) is not None:
+            raise InputError(f"{option} applies to one class against the rest; say which with positive")
+    parts.evidence.append(
+        counted.many_class_evidence(truth, columns["pred"], counted.Rates(parts.menu, settings.beta, names))
+    )
+    confusion = count_codes(list(classes), truth, columns["pred"], parts.units.weight)
+    parts.add_confusion(confusion)
+    parts.notes += notes.on_classes(confusion.counts(), classes, parts.units.count)
+    has_ranks = "rank" in columns
+    if not has_ranks and settings.top_k not in (None, (1,)):
+        raise InputError("top_k needs a score for each class; give them as score or logits")
+    tops = [
+        f"top{k}_{side}"
+        for k in (settings.ks(len(classes)) if has_ranks else [1])
+        for side in ("accuracy", "error")
+    ]
+    if tops := parts.menu.offer(tops if has_ranks or settings.top_k or "confidence" in columns else [], tops):
+        rank = columns["rank"] if has_ranks else (truth != columns["pred"]).view(np.uint8)
+        parts.evidence.append(counted.top_k_evidence(rank, tops))
+    if not has_ranks:
+        return
+    _add_class_ranking(parts, columns, names, ["roc_auc_ovo"])
+    if "log_loss" in columns:
+        parts.evidence.append(
+            calibration.Losses({name: columns[name] for name in parts.menu.offer(calibration.LOSSES)})
+        )
+    elif settings.wants_probabilities:
+        parts.menu.withhold(OF_PROBABILITIES, "rows of probabilities that add up to 1; give logits as logits")
+        parts.notes.append(notes.NO_DISTRIBUTIONS)
+
+
+def _add_class_ranking(
+    parts: Parts, columns: Mapping[str, Array], classes: list[str], more: list[str]
+) -> None:
+    usual = sorted(
+        [f"{name}_{kind}" for name in AREAS for kind in counted.AVERAGES] + more,
+        key=lambda name: name[0] != "r",
+    )
+    names = parts.menu.offer(usual, AREAS)
+    if not parts.settings.wants_ranking(len(classes)):
+        parts.notes += [notes.NOT_RANKED] * bool(names)
+        return
+    ranked = RankedClasses(ClassScores(columns["truth"], columns["score"]), classes, names)
+    parts.evidence.append(ranked)
+    parts.exhibits = exhibits.class_curves(ranked, parts.units) | parts.exhibits
+
+
+def _add_multilabel(parts: Parts, columns: Mapping[str, Array], classes: list[str]) -> None:
+    truth, pred, score = columns["truth"], columns.get("pred"), columns.get("score")
+    if parts.settings.max_fpr is not None or parts.settings.top_k:
+        raise InputError("with several labels a row, there is no max_fpr or top_k")
+    are_probabilities = score is not None and parts.allows_probabilities(score)
+    if (
+        pred is None
+        and score is not None
+        and (threshold := parts.fixed_threshold(are_probabilities)) is not None
+    ):
+        with np.errstate(over="ignore"):
+            pred = score >= threshold
+    if pred is not None:
+        parts.evidence.append(
+            counted.multilabel_evidence(truth, pred, counted.Rates(parts.menu, parts.settings.beta, classes))
+        )
+        parts.notes += notes.on_absences(count_indicators(truth, pred, parts.units.weight), classes)
+    if np.count_nonzero(truth) == len(truth) and truth.any(axis=1).all():
+        parts.notes.append(notes.ONE_HOT)
+    if score is None:
+        parts.menu.withhold([*AREAS, *calibration.LOSSES], "scores; give them as score or logits")
+        return
+    _add_class_ranking(parts, columns, classes, [])
+    if are_probabilities:
+        parts.add_flag_losses(truth, score)
