@@ -1,10 +1,12 @@
 """Synthetic detection sets as arrays: any number of images in a moment, where files would take minutes."""
 
+import io
 import json
 from dataclasses import dataclass
 
 import numpy as np
 
+from assay.metrics.boxes import convert
 from assay.tasks.detection.records import Classes, Dataset, Detections, Images, Truths
 
 WIDTH, HEIGHT = 640, 480
@@ -110,3 +112,40 @@ def write_coco(out, dataset, found, keypoints=False):
     }
     (out / "truth.json").write_text(json.dumps(truth))
     (out / "found.json").write_text(json.dumps(_records(**given)))
+
+
+def write_folders(out, dataset, found):
+    """The truth as voc/ and as yolo/ with images/, and the detections as YOLO text in found/."""
+    from PIL import Image
+
+    for name in ("voc", "yolo", "images", "found"):
+        (out / name).mkdir()
+    names, truths, picture = dataset.classes.names, dataset.truths, io.BytesIO()
+    Image.new("L", (WIDTH, HEIGHT)).save(picture, "JPEG")
+    (out / "yolo" / "data.yaml").write_text(f"nc: {len(names)}\nnames: [{', '.join(names)}]\n")
+
+    def lines(label, box, *score):
+        corners = (convert(box, "xywh", "xyxy") / ([WIDTH, HEIGHT] * 2)).clip(0, 1)
+        fractions = convert(corners, "xyxy", "cxcywh")
+        rows = np.column_stack([label, fractions, *score]).tolist()
+        return "".join(" ".join(f"{number:.6g}" for number in row) + "\n" for row in rows)
+
+    for image in range(len(dataset.images)):
+        stem = f"{image:06}"
+        own, given = (slice(*np.searchsorted(side.image, [image, image + 1])) for side in (truths, found))
+        objects = "".join(
+            f"<object><name>{names[label]}</name><difficult>0</difficult><bndbox><xmin>{left}</xmin>"
+            f"<ymin>{top}</ymin><xmax>{right}</xmax><ymax>{bottom}</ymax></bndbox></object>\n"
+            for label, (left, top, right, bottom) in zip(
+                truths.label[own], convert(truths.box[own], "xywh", "xyxy").round().astype(int), strict=True
+            )
+        )
+        size = f"<size><width>{WIDTH}</width><height>{HEIGHT}</height><depth>3</depth></size>"
+        (out / "voc" / f"{stem}.xml").write_text(
+            f"<annotation><filename>{stem}.jpg</filename>{size}\n{objects}</annotation>"
+        )
+        (out / "yolo" / f"{stem}.txt").write_text(lines(truths.label[own], truths.box[own]))
+        (out / "found" / f"{stem}.txt").write_text(
+            lines(found.label[given], found.box[given], found.score[given])
+        )
+        (out / "images" / f"{stem}.jpg").write_bytes(picture.getvalue())

@@ -35,6 +35,8 @@ class Reading:
     """Used instead of the bootstrap when units are unweighted and ungrouped."""
     outcomes: Callable[[], Outcomes] | None = None
     """What each unit contributed, where two models have a better test than the paired bootstrap."""
+    excess: Callable[["Clusters"], Any] | None = None
+    """How far the figure runs above its value on unlimited data, where resampling cannot tell, as for AP."""
     optimistic: bool = False
     """The figure looked at the truth to pick its threshold, and so gets no interval."""
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -13,11 +13,11 @@ from assay.metrics.metric import Metric
 from assay.metrics.rates import RATES
 from assay.stats.evidence import Clusters, Reading, Resampler
 from assay.stats.sums import Records
-from assay.tasks.detection import resampled_kernel
 from assay.tasks.detection.curves import best_cut, trace, truth_weight
 from assay.tasks.detection.matching import Outcomes
 from assay.tasks.detection.protocol import Protocol
 from assay.tasks.detection.ranking import partition
+from assay.tasks.detection.resampled import Resampled, excess, image_weight
 
 
 @dataclass(frozen=True)
@@ -72,28 +72,29 @@ class Precision:
 
     def read(self, weight: Floats | None) -> Sequence[Reading]:
         wanted, best = truth_weight(self.outcomes, weight), None
+        worked_out: list[Reading] = []
         if self.operating_points:
             score, tp, fp = best_cut(self.outcomes, self.protocol.focus, weight)
             best = np.where(wanted > 0, [RATES["f1"](Counts(tp, fp, wanted - tp, 0)), score], np.nan)
-        return self._readings(trace(self.outcomes, self.protocol, weight).ap, wanted, best)
+
+        def excess_of(index: int, clusters: Clusters) -> Floats:
+            if not worked_out:
+                worked_out.extend(
+                    self._readings(excess(self.outcomes, self.protocol, clusters), wanted, None)
+                )
+            return np.clip(worked_out[index].value, 0, None)
+
+        readings = self._readings(trace(self.outcomes, self.protocol, weight).ap, wanted, best)
+        return [replace(reading, excess=partial(excess_of, index)) for index, reading in enumerate(readings)]
 
     def resampler(self, clusters: Clusters) -> Resampler:
-        outcomes, steps = self.outcomes, self.protocol.recall_steps
-        weight = np.ones(outcomes.images) if clusters.weight is None else _around_one(clusters.weight)
+        outcomes, resampled = self.outcomes, Resampled.of(self.outcomes, self.protocol, clusters)
         truths = by_image(outcomes.truth_image, outcomes.truth_label, outcomes)
-        total = truths.totaller(replace(clusters, weight=weight))
-        telling = outcomes.keep(_telling(outcomes))
-        columns = (
-            *(telling.ranking.start, telling.ranking.image, telling.alarm.view(np.uint8)),
-            *(telling.hit[telling.slot], telling.matched[telling.slot], weight, clusters.of_unit),
-        )
+        total = truths.totaller(replace(clusters, weight=image_weight(outcomes, clusters)))
 
         def resample(counts: Array) -> Sequence[Reading]:
-            lanes, wanted = counts.shape[1], total(counts)
-            ap = np.empty((outcomes.classes, outcomes.thresholds, lanes))
-            scratch = np.empty((2, lanes)), np.empty((outcomes.thresholds, 4, lanes))
-            resampled_kernel.resample(*columns, counts, np.ascontiguousarray(wanted.T), steps, *scratch, ap)
-            return self._readings(ap.transpose(2, 0, 1), wanted, None)
+            wanted = total(counts)
+            return self._readings(resampled.ap(counts, wanted), wanted, None)
 
         return resample
 
@@ -114,17 +115,3 @@ class Precision:
                     Reading(metric.name, metric, value, classes=self.names, reason=reason, optimistic=True)
                 )
         return readings
-
-
-def _around_one(weight: Floats) -> Floats:
-    """The kernel's guards against rounding are absolute."""
-    return weight / weight[weight > 0].mean() if weight.any() else weight
-
-
-def _telling(outcomes: Outcomes) -> Integers:
-    """The positions that can change AP: the hits, and the false alarms above their class's last hit."""
-    start, hits = outcomes.ranking.start, np.append(-1, outcomes.hit_positions)
-    last = hits[np.searchsorted(hits, start[1:]) - 1]
-    telling = outcomes.alarm & (np.arange(start[-1]) < np.repeat(last, np.diff(start)))
-    telling[outcomes.hit_positions] = True
-    return np.flatnonzero(telling)

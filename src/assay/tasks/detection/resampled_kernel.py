@@ -1,6 +1,6 @@
-"""One class's AP and recall under many resamples at once. A resample is one lane of a vector.
+"""Each class's AP under many resamples at once. A resample is one lane of a vector.
 
-The class is walked forwards for its totals, and then backwards, so that the best precision to come is known.
+A class is walked forwards for its totals, and then backwards, so that the best precision to come is known.
 """
 
 import cython
@@ -18,6 +18,25 @@ def _add(total: Lanes, count: Counts, w: cython.double, lanes: cython.Py_ssize_t
     lane: cython.Py_ssize_t
     for lane in range(lanes):
         total[lane] += w * count[lane]
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _tally(pending: cython.p_ushort, count: Counts, lanes: cython.Py_ssize_t) -> wide_void:
+    lane: cython.Py_ssize_t
+    for lane in range(lanes):
+        pending[lane] += count[lane]
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _settle(total: Lanes, pending: cython.p_ushort, w: cython.double, lanes: cython.Py_ssize_t) -> wide_void:
+    lane: cython.Py_ssize_t
+    for lane in range(lanes):
+        total[lane] += w * pending[lane]
+        pending[lane] = 0
 
 
 @cython.cfunc
@@ -48,7 +67,7 @@ def _step_back(
         area[lane] += envelope[lane] * (crossed if whole else after - before)
 
 
-def resample(
+def walk(
     start: cython.const[cython.longlong][::1],
     image: cython.const[cython.int][::1],
     alarm: cython.const[cython.uchar][::1],
@@ -57,53 +76,49 @@ def resample(
     weight: cython.const[cython.double][::1],
     cluster: cython.const[cython.int][::1],
     counts: cython.const[cython.uchar][:, ::1],
-    wanted: cython.const[cython.double][:, ::1],
-    steps: cython.int,
-    shared: cython.double[:, ::1],
-    state: cython.double[:, :, ::1],
-    ap: cython.double[:, :, ::1],
+    whole: cython.bint,
+    pending: cython.ushort[::1],
+    shared: cython.double[:, :, ::1],
+    state: cython.double[:, :, :, ::1],
 ) -> None:
-    """Fills `ap`, [class, threshold, lane]. Every column has an entry for each position.
+    """Walks some classes. The last three arguments come zeroed, but for the recall steps of a hit.
 
-    `shared` has two rows: the detections that would be false alarms if unmatched, and the recall steps of a
-    hit. `state` has four for each threshold: hits, what matching adds to those detections, the best
-    precision to come, and the area so far.
+    A class has two rows of `shared`: the detections that are false alarms unless matched, and those recall steps.
+    It has four of `state` for each threshold: hits, what matching adds to the first row, the best precision to
+    come, and the area so far.
     """
     lanes: cython.Py_ssize_t = counts.shape[1]
+    size: cython.Py_ssize_t
     k: cython.Py_ssize_t
-    t: cython.Py_ssize_t
-    lane: cython.Py_ssize_t
+    turn: cython.Py_ssize_t
     index: cython.Py_ssize_t
-    w: cython.double
+    t: cython.Py_ssize_t
+    waiting: cython.Py_ssize_t
     change: cython.int
+    w: cython.double
+    pending_weight: cython.double = 0
     count: Counts
-    alarms: Lanes = cython.address(shared[0, 0])
+    alarms: Lanes
     with cython.nogil:
-        for k in range(ap.shape[0]):
-            for lane in range(lanes):
-                shared[0, lane] = 0
-                shared[1, lane] = max(steps, 1) / wanted[k, lane] if wanted[k, lane] > 0 else 0
-            state[:, :, :] = 0
-            for index in range(start[k], start[k + 1]):
-                w, count = weight[image[index]], cython.address(counts[cluster[image[index]], 0])
-                if alarm[index]:
-                    _add(alarms, count, w, lanes)
-                for t in range(ap.shape[1] if matched[index] else 0):
-                    if hit[index] >> t & 1:
-                        _add(cython.address(state[t, 0, 0]), count, w, lanes)
+        for k in range(state.shape[0]):
+            size, waiting, alarms = start[k + 1] - start[k], 0, cython.address(shared[k, 0, 0])
+            pending[:] = 0
+            for turn in range(2 * size):
+                index = start[k] + (turn if turn < size else 2 * size - 1 - turn)
+                w = weight[image[index]] if turn < size else -weight[image[index]]
+                count = cython.address(counts[cluster[image[index]], 0])
+                # A run of plain false alarms of one weight is added up in 16 bits, which is several times faster.
+                if waiting and (w != pending_weight or waiting == 256 or (hit[index] and turn >= size)):
+                    _settle(alarms, cython.address(pending[0]), pending_weight, lanes)
+                    waiting = 0
+                for t in range(state.shape[1] if matched[index] else 0):
+                    if hit[index] >> t & 1 and turn < size:
+                        _add(cython.address(state[k, t, 0, 0]), count, w, lanes)
+                    elif hit[index] >> t & 1:
+                        _step_back(cython.address(state[k, t, 0, 0]), alarms, count, -w, whole, lanes)
                     change = (hit[index] >> t & 1) - (matched[index] >> t & alarm[index])
                     if change:
-                        _add(cython.address(state[t, 1, 0]), count, w * change, lanes)
-            for index in range(start[k + 1] - 1, start[k] - 1, -1):
-                w, count = weight[image[index]], cython.address(counts[cluster[image[index]], 0])
-                for t in range(ap.shape[1] if matched[index] else 0):
-                    if hit[index] >> t & 1:
-                        _step_back(cython.address(state[t, 0, 0]), alarms, count, w, steps > 0, lanes)
-                    change = (hit[index] >> t & 1) - (matched[index] >> t & alarm[index])
-                    if change:
-                        _add(cython.address(state[t, 1, 0]), count, -w * change, lanes)
+                        _add(cython.address(state[k, t, 1, 0]), count, w * change, lanes)
                 if alarm[index]:
-                    _add(alarms, count, -w, lanes)
-            for t in range(ap.shape[1]):
-                for lane in range(lanes):
-                    ap[k, t, lane] = (state[t, 3, lane] + state[t, 2, lane] * (steps > 0)) / (steps + 1)
+                    _tally(cython.address(pending[0]), count, lanes)
+                    waiting, pending_weight = waiting + 1, w

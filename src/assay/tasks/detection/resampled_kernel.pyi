@@ -1,6 +1,6 @@
 from assay.core.arrays import Array, Floats, Integers
 
-def resample(
+def walk(
     start: Integers,
     image: Integers,
     alarm: Array,
@@ -9,9 +9,8 @@ def resample(
     weight: Floats,
     cluster: Integers,
     counts: Array,
-    wanted: Floats,
-    steps: int,
+    whole: bool,
+    pending: Integers,
     shared: Floats,
     state: Floats,
-    ap: Floats,
 ) -> None: ...

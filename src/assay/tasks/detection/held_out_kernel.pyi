@@ -1,0 +1,14 @@
+from assay.core.arrays import Array, Floats, Integers
+
+def credit(
+    start: Integers,
+    image: Integers,
+    alarm: Array,
+    hit: Integers,
+    matched: Integers,
+    weight: Floats,
+    cluster: Integers,
+    threshold: int,
+    running: Floats,
+    found: Floats,
+) -> None: ...
