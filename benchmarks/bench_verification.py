@@ -129,6 +129,17 @@ CASES = [
         target=2,
     ),
     Case(
+        "`assay verify`, the EER alone, 580,000 trials joined to their scores",
+        speaker_lists,
+        assay_command(
+            *("verify", "--trials", "{0}/trials.txt", "--scores", "{0}/scores.txt"),
+            *("--metrics", "eer", "--interval", "none"),
+            figures=("eer",),
+        ),
+        {"pandas and scikit-learn": python_script(LISTS_SCRIPT, "{0}/trials.txt", "{0}/scores.txt")},
+        target=2,
+    ),
+    Case(
         "`assay verify` against a bare EER, 580,000 genuine and impostor scores",
         speaker_lists,
         assay_command(

@@ -12,7 +12,7 @@ from scipy.stats import norm
 
 import assay
 
-FIGURES = ("eer", "tar_at_far_1e-2", "min_dcf", "act_dcf", "cllr", "far", "frr", "hter")
+FIGURES = ("eer", "tar_at_far_1e-2", "tar_at_far_1e-3", "min_dcf", "act_dcf", "cllr", "far", "frr", "hter")
 EERS = (0.02, 0.05, 0.15)
 PRIOR = 0.05
 
@@ -66,7 +66,7 @@ def population(eer):
     bayes = np.log(odds) / gap
     cost = norm.cdf(bayes - gap / 2) + odds * norm.sf(bayes + gap / 2)
     cllr = norm.expect(lambda noise: np.logaddexp(0, -gap * (noise + gap / 2))) / np.log(2)
-    return gap, (eer, norm.sf(norm.isf(0.01) - gap), cost, cost, cllr, eer, eer, eer)
+    return gap, (eer, *norm.sf(norm.isf([1e-2, 1e-3]) - gap), cost, cost, cllr, eer, eer, eer)
 
 
 def coverage(design, repeats):
@@ -77,13 +77,13 @@ def coverage(design, repeats):
             report = assay.verify(
                 truth, score, group=group, threshold=0, prior=PRIOR, metrics=FIGURES, seed=seed
             )
-            held.append(
-                [
-                    report[name].low <= true <= report[name].high
-                    for name, true in zip(FIGURES, truths, strict=True)
-                ]
-            )
+            figures = zip(map(report.__getitem__, FIGURES), truths, strict=True)
+            held.append([np.nan if one.low is None else one.low <= true <= one.high for one, true in figures])
     return np.mean(held, axis=0)
+
+
+def cell(share):
+    return "" if np.isnan(share) else f"{100 * share:.1f}"
 
 
 if __name__ == "__main__":
@@ -92,7 +92,4 @@ if __name__ == "__main__":
     repeats = parser.parse_args().repeats
     print(f"| Design | {' | '.join(f'`{name}`' for name in FIGURES)} |\n|---|{'--:|' * len(FIGURES)}")
     for design in DESIGNS:
-        print(
-            f"| {design} | {' | '.join(f'{100 * share:.1f}' for share in coverage(design, repeats))} |",
-            flush=True,
-        )
+        print(f"| {design} | {' | '.join(map(cell, coverage(design, repeats)))} |", flush=True)

@@ -7,9 +7,10 @@ import numpy as np
 from assay.core.arrays import Array, ArrayLike, Floats, as_array, as_floats, as_weights, check_same_index
 from assay.core.errors import InputError
 from assay.core.labels import as_column, positive_flags
+from assay.metrics.auc_and_ap import auc_and_ap, of_few_plain_rows
 from assay.metrics.operating_points import EerRule, check_eer_rule, equal_error_rate
 from assay.metrics.rates import FNR, FPR, PRECISION, RECALL
-from assay.metrics.sweep import Sweep, auc_and_ap, of_few_plain_rows
+from assay.metrics.sweep import Sweep
 
 
 class RocCurve(NamedTuple):

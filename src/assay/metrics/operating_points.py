@@ -11,10 +11,11 @@ from assay.core.arrays import Floats
 from assay.core.errors import InputError, a_few
 from assay.core.threads import parallel
 from assay.metrics.counts import Counts, ratio
+from assay.metrics.curve_points import accepts_too_many, crossing, pick, turning_pair
 from assay.metrics.hull_kernel import find_corners
 from assay.metrics.rank_sums import Amount
 from assay.metrics.rates import FAR, FRR, RECALL
-from assay.metrics.sweep import Sweep, accepts_too_many, crossing, pick, turning_pair
+from assay.metrics.sweep import Sweep
 
 EerRule = Literal["interpolated", "nearest", "convex_hull"]
 HALF_EACH = (0.5, 0.5)

@@ -14,23 +14,12 @@ from assay.core.arrays import Array, ArrayLike, Flags, Floats, Integers, refuse_
 from assay.core.threads import parallel, stream
 from assay.metrics import sweep_kernel
 from assay.metrics.counts import Counts
+from assay.metrics.curve_points import accepts_too_many, crossing, pick, turning_pair
 from assay.metrics.rank_sums import Amount, RankSums
-from assay.metrics.rates import FNR, FPR, RECALL
+from assay.metrics.rates import FPR, RECALL
 from assay.metrics.sorting import gather, sorted_rows, sorted_scores
 
 _PIECE = 1 << 17
-_FEW_ROWS = 1 << 13
-# Picking a kernel by its types here spares Cython's slower choice at each call.
-_KERNELS = {
-    (np.dtype(label), np.dtype(real)): sweep_kernel.sort_and_add_up[c_label, c_real]
-    for label, c_label in (
-        ("?", "unsigned char"),
-        ("u1", "unsigned char"),
-        ("i4", "int"),
-        ("i8", "long long"),
-    )
-    for real, c_real in (("f4", "float"), ("f8", "double"))
-}
 
 
 class Sweep:
@@ -228,46 +217,6 @@ class Sweep:
     @property
     def halves(self) -> tuple[Array, Array]:
         return self.positives, self.negatives
-
-
-def auc_and_ap(flags: Flags, score: Array, weight: Floats | None = None) -> tuple[float, float]:
-    """Both figures of `Sweep.from_scores`."""
-    if weight is None and (figures := of_few_plain_rows(flags, score)):
-        return figures
-    sweep = Sweep.from_scores(flags, score, weight)
-    return float(sweep.roc_auc), float(sweep.average_precision)
-
-
-def of_few_plain_rows(truth: ArrayLike, score: ArrayLike) -> tuple[float, float] | None:
-    """The AUC and AP with next to no overhead, or None unless these are short arrays of 0 and 1 and of floats."""
-    if type(truth) is type(score) is np.ndarray and truth.ndim == score.ndim == 1:
-        kernel = _KERNELS.get((truth.dtype, score.dtype))
-        if kernel and 0 < len(truth) == len(score) <= _FEW_ROWS:
-            return kernel(truth, score, np.empty(len(score), score.dtype))
-    return None
-
-
-def accepts_too_many(counts: Counts) -> Flags:
-    """Whether a threshold lies below that of the equal error rate."""
-    return FPR(counts) > FNR(counts)
-
-
-def turning_pair(too_low: Flags) -> Integers:
-    """The places [..., 2] of the last point that is too low and of the next, kept within the curve."""
-    passed = np.count_nonzero(too_low, axis=-1, keepdims=True)
-    return np.clip(passed + np.array([-1, 0]), 0, too_low.shape[-1] - 1)
-
-
-def pick(points: Counts, places: Integers) -> Counts:
-    """Each lane's own points."""
-    return Counts(*(np.take_along_axis(count, places, -1) for count in points))
-
-
-def crossing(pair: Counts) -> Amount:
-    """Where FAR = FRR on the straight line between two points [..., 2] that lie either side of it."""
-    far, frr = FPR(pair), FNR(pair)
-    before, after = far[..., 0] - frr[..., 0], frr[..., 1] - far[..., 1]
-    return frr[..., 0] + (frr[..., 1] - frr[..., 0]) * (before / (before + after))
 
 
 def _landmark_ranks(size: int, count: int) -> Integers:

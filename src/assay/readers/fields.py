@@ -31,8 +31,8 @@ class Fields:
 
     def table(self, titles: Sequence[str], **more: pl.Expr) -> Table:
         """The fields under these titles, and further columns made from them."""
-        frame = self.cells.rename(dict(zip(self.cells.columns, titles, strict=True))).with_columns(**more)
-        return Table(self.name, Sheet(frame.columns, frame.lazy(), self.place))
+        frame = self.cells.lazy().rename(dict(zip(self.cells.columns, titles, strict=True)))
+        return Table(self.name, Sheet([*titles, *more], frame.with_columns(**more), self.place))
 
     def unlike(self, expected: str) -> InputError:
         line = " ".join(self.cells.row(0))

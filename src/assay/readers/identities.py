@@ -15,19 +15,18 @@ def identities_of(enrol: pl.Series, test: pl.Series, genuine: Flags) -> tuple[pl
     It is the start of each name, if the two starts agree in the genuine trials and only there. Otherwise
     the names that genuine trials link are one identity, called by the first of them.
     """
+    pairs = pl.DataFrame({"enrol": enrol, "test": test})
+    for mark in _AFTER_IDENTITY if genuine.any() else "":
+        first, second = pairs.select(pl.all().str.splitn(mark, 2).struct[0].name.keep())
+        if np.array_equal((first == second).to_numpy(), genuine):
+            return first, second
     both = pl.concat([enrol, test])
     names = both.unique().sort()
+    if len(names) == len(both):
+        return ()
     sides = both.cast(pl.Enum(names)).to_physical().to_numpy().reshape(2, -1)
-    for mark in _AFTER_IDENTITY:
-        starts = names.str.split(mark).list.first()
-        first, second = starts.rank("dense").to_numpy()[sides]
-        if genuine.any() and np.array_equal(first == second, genuine):
-            break
-    else:
-        if len(names) == len(both):
-            return ()
-        starts = names.gather(_first_linked(len(names), *sides[:, genuine]))
-    return starts.gather(sides[0]), starts.gather(sides[1])
+    identities = names.gather(_first_linked(len(names), *sides[:, genuine]))
+    return identities.gather(sides[0]), identities.gather(sides[1])
 
 
 def _first_linked(count: int, first: Integers, second: Integers) -> Integers:

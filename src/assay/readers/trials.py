@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
 import polars as pl
 
-from assay.core.arrays import Flags, Floats
+from assay.core.arrays import Flags, Floats, Integers
 from assay.core.errors import InputError, a_few
 from assay.readers.fields import Fields, read_fields
 from assay.readers.identities import identities_of
@@ -89,21 +90,35 @@ def read_trial_list(path: Source) -> Table:
 
 def read_scored_trials(listed: Table, paths: Sequence[Source]) -> list[Trials]:
     """Each file's scores, `enrol test score` or `score enrol test`, joined to the list on the pair."""
-    distinct, scores = listed.without_repeats("trial"), []
+    distinct, scores = listed, []
     for path in paths:
         fields = read_fields(path)
         if fields.width != 3:
             raise fields.unlike(
                 "`enrol test score` or `score enrol test`; scores are joined to trials by the pair"
             )
-        titles = (
-            ["score", "enrol", "test"] if _score_is_first(fields, distinct) else ["enrol", "test", "score"]
-        )
-        scores.append(_scores(join_tables(distinct, fields.table(titles, trial=_PAIR), "trial")[1]))
+        titles = ["score", "enrol", "test"] if _score_is_first(fields, listed) else ["enrol", "test", "score"]
+        scored = fields.table(titles, trial=_PAIR)
+        if (rows := _rows_in_list_order(listed, scored)) is not None:
+            scores.append(_scores(scored)[rows])
+        else:
+            distinct, scored = join_tables(listed, scored, "trial")
+            scores.append(_scores(scored))
     repeats = len(listed) - len(distinct)
     notes = [f"{repeats:,} of the lines in {listed.name} repeat a trial, which counts once."] * bool(repeats)
     first = _between_names(distinct, scores[0], notes)
     return [replace(first, score=score) for score in scores]
+
+
+def _rows_in_list_order(listed: Table, scored: Table) -> Integers | None:
+    """A quick join by sorted hashes. None unless both hold the very same pairs, each once."""
+    ours, theirs = (pl.DataFrame(_names(table, "enrol", "test")) for table in (listed, scored))
+    hashes = [pairs.hash_rows() for pairs in (ours, theirs)]
+    if len(ours) != len(theirs) or hashes[0].n_unique() < len(ours):
+        return None
+    rows = np.empty(len(ours), np.int64)
+    rows[hashes[0].arg_sort().to_numpy()] = hashes[1].arg_sort().to_numpy()
+    return rows if ours.equals(theirs[rows]) else None
 
 
 def _score_is_first(fields: Fields, listed: Table) -> bool:

@@ -11,10 +11,11 @@ from assay.core.threads import parallel, spans
 from assay.metrics import operating_points as points
 from assay.metrics.catalogue import verify as declared
 from assay.metrics.counts import Counts, ratio
+from assay.metrics.curve_points import pick
 from assay.metrics.metric import Metric
 from assay.metrics.probabilities import binary_log_loss_of_logits
 from assay.metrics.rates import FAR, FRR
-from assay.metrics.sweep import Sweep, pick
+from assay.metrics.sweep import Sweep
 from assay.stats.additive import Additive, Totals, read_rate
 from assay.stats.closed_forms import Proportion, Spread
 from assay.stats.evidence import Reading
@@ -26,6 +27,8 @@ from assay.tasks.verification.settings import Settings
 NEEDS_BOTH = "it needs both genuine and impostor trials"
 _FAILED = 2
 """The row of trials without a score, in a table of counts by truth and decision."""
+_UNSEEN_BITS = 2.0
+"""A few trials often lack the rare costly one, so the variance of Cllr allows for one more in each class."""
 
 
 @dataclass(frozen=True)
@@ -124,8 +127,10 @@ def failures(failed: Flags) -> Additive:
     return Additive({"failed": Records(failed.view(np.uint8), (2,), known_total=known)}, formula)
 
 
-def as_likelihood_ratios(genuine: Flags, score: Array, cost: points.DetectionCost) -> Additive:
-    """The figures that take each score at its word."""
+def as_likelihood_ratios(
+    genuine: Flags, score: Array, cost: points.DetectionCost, independent: bool
+) -> Additive:
+    """The figures that take each score at its word. Only `independent` trials have a use for squares."""
 
     def bits_of(part: slice) -> Floats:
         failed = np.isnan(score[part])
@@ -133,11 +138,13 @@ def as_likelihood_ratios(genuine: Flags, score: Array, cost: points.DetectionCos
         return nats / math.log(2)
 
     def formula(totals: Totals) -> list[Reading]:
-        trials, total, squares = (totals[name].sum(-1)[..., :_FAILED] for name in sums)
-        mean, fewest = ratio(total, trials), trials.min(-1)
-        with np.errstate(invalid="ignore"):
-            variance = ratio(np.maximum(ratio(squares, trials) - mean * mean, 0), trials - 1).sum(-1) / 4
-        form = Spread(variance, fewest, "Student")
+        by_class = {name: total.sum(-1)[..., :_FAILED] for name, total in totals.items()}
+        trials = by_class["decisions"]
+        mean, fewest, form = ratio(by_class["bits"], trials), trials.min(-1), None
+        if independent:
+            with np.errstate(all="ignore"):
+                spread = ratio(by_class["squares"] + _UNSEEN_BITS**2, trials) - mean * mean
+                form = Spread(ratio(np.maximum(spread, 0), trials - 1).sum(-1) / 4, fewest, "Student")
         return [
             _read_cost(declared.ACT_DCF, _counts(totals["decisions"]), cost.weights),
             Reading(
@@ -147,10 +154,8 @@ def as_likelihood_ratios(genuine: Flags, score: Array, cost: points.DetectionCos
 
     decisions = _decisions(genuine, score, cost.bayes_threshold)
     bits = _by_trial(bits_of, len(score), np.float64)
-    with np.errstate(over="ignore"):
-        sums = {
-            "decisions": decisions,
-            "bits": replace(decisions, value=bits),
-            "squares": replace(decisions, value=bits * bits),
-        }
+    sums = {"decisions": decisions, "bits": replace(decisions, value=bits)}
+    if independent:
+        with np.errstate(over="ignore"):
+            sums["squares"] = replace(decisions, value=bits * bits)
     return Additive(sums, formula)

@@ -1,0 +1,37 @@
+"""The two figures that are asked for most, without the cost of a Sweep where rows are few."""
+
+import numpy as np
+
+from assay.core.arrays import Array, ArrayLike, Flags, Floats
+from assay.metrics import sweep_kernel
+from assay.metrics.sweep import Sweep
+
+_FEW_ROWS = 1 << 13
+# Picking a kernel by its types here spares Cython's slower choice at each call.
+_KERNELS = {
+    (np.dtype(label), np.dtype(real)): sweep_kernel.sort_and_add_up[c_label, c_real]
+    for label, c_label in (
+        ("?", "unsigned char"),
+        ("u1", "unsigned char"),
+        ("i4", "int"),
+        ("i8", "long long"),
+    )
+    for real, c_real in (("f4", "float"), ("f8", "double"))
+}
+
+
+def auc_and_ap(flags: Flags, score: Array, weight: Floats | None = None) -> tuple[float, float]:
+    """Both figures of `Sweep.from_scores`."""
+    if weight is None and (figures := of_few_plain_rows(flags, score)):
+        return figures
+    sweep = Sweep.from_scores(flags, score, weight)
+    return float(sweep.roc_auc), float(sweep.average_precision)
+
+
+def of_few_plain_rows(truth: ArrayLike, score: ArrayLike) -> tuple[float, float] | None:
+    """The AUC and AP with next to no overhead, or None unless these are short arrays of 0 and 1 and of floats."""
+    if type(truth) is type(score) is np.ndarray and truth.ndim == score.ndim == 1:
+        kernel = _KERNELS.get((truth.dtype, score.dtype))
+        if kernel and 0 < len(truth) == len(score) <= _FEW_ROWS:
+            return kernel(truth, score, np.empty(len(score), score.dtype))
+    return None
