@@ -187,7 +187,8 @@ def _squash(
         for at in range(size):
             out[at] = _log1p(out[at])
         for at in range(size):
-            out[at] += x[at] if x[at] > 0 else 0.0
+            # Adding max(x, 0) instead would compile to a branch.
+            out[at] = max(out[at], out[at] + x[at])
     else:
         for at in range(size):
             out[at] = (1.0 if x[at] > 0 else out[at]) / (1.0 + out[at])

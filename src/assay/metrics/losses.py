@@ -1,29 +1,36 @@
 """The formulas of the losses, on checked arrays, in float64. Log loss itself is in `probabilities`."""
 
+from enum import IntEnum
+
 import numpy as np
 
 from assay.core.arrays import Array, Floats
 from assay.metrics.boxes import overlap_and_union
+from assay.metrics.losses_kernel import penalise, weigh_rows
 from assay.metrics.probabilities import of_true_class
 
 
-def squared(error: Floats) -> Floats:
-    return np.square(error, out=error)
+class Penalty(IntEnum):
+    """What an error costs. Huber's parameter is delta, and pinball's the quantile."""
+
+    SQUARED = 0
+    ABSOLUTE = 1
+    HUBER = 2
+    PINBALL = 3
 
 
-def absolute(error: Floats) -> Floats:
-    return np.abs(error, out=error)
+def regression(truth: Array, pred: Array, penalty: Penalty, parameter: float) -> Floats:
+    kind, out = np.promote_types(truth.dtype, pred.dtype), np.empty(truth.size)
+    penalise(
+        truth.astype(kind, copy=False).ravel(), pred.astype(kind, copy=False).ravel(), out, penalty, parameter
+    )
+    return out.reshape(truth.shape)
 
 
-def huber(error: Floats, delta: float) -> Floats:
-    inner: Floats = error.clip(-delta, delta)
-    error -= inner / 2
-    return np.multiply(inner, error, out=error)
-
-
-def pinball(error: Floats, quantile: float) -> Floats:
-    """`error` is the truth less the prediction."""
-    return np.maximum(error * quantile, error * (quantile - 1), out=error)
+def weighted_row_sums(matrix: Array, weights: Floats) -> Floats:
+    out = np.empty(len(matrix))
+    weigh_rows(np.ascontiguousarray(matrix), weights, out)
+    return out
 
 
 def hinge(margin: Array) -> Floats:
@@ -63,7 +70,7 @@ def tversky(hits: Array, marked: Array, true: Array, alpha: float, beta: float, 
 
 
 def _share(part: Array, whole: Array) -> Floats:
-    share: Floats = np.divide(part, whole, out=np.zeros(len(part)), where=whole > 0)
+    share: Floats = part / (whole + (whole == 0))
     return share
 
 

@@ -1,5 +1,6 @@
 """A layer becomes a few sums for each sequence and head, a block of queries at a time."""
 
+import math
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from dataclasses import replace
@@ -35,10 +36,11 @@ def layer_sums(layer: Layer, *, ranks: bool) -> dict[str, Floats]:
     with _full_precision(layer):
         for span in spans(sequences, max(1, heads_at_once // heads)):
             part = _without_padding(layer, span)
-            spectra = rank_sums(part, cells) if ranks else {}
-            blocks = (_block_sums(part, block, heads_at_once) for block in spans(queries, rows))
-            parts.append(_combined(blocks) | spectra)
-    sums = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+            parts.append(_combined(_block_sums(part, block, heads_at_once) for block in spans(queries, rows)))
+        sums = _stacked(parts)
+        if ranks:
+            runs = spans(sequences, max(1, 4 * cells // math.prod(layer.tensors["q"].shape[1:])))
+            sums |= _stacked([rank_sums(_without_padding(layer, span), cells) for span in runs])
     for name in "qkv":
         _refuse(np.isnan(sums.get(f"rank_{name}", 0)), f"{name} is NaN or infinite")
     _refuse(np.isnan(sums["entropy"]), "q, k or bias is NaN or too large")
@@ -74,6 +76,10 @@ def _without_padding(layer: Layer, span: slice) -> Layer:
             zero = xp.zeros((), dtype=tensor.dtype, device=layer.device)
             tensors[name] = xp.where(layer.put(real[:, None, :, None]), tensor, zero)
     return replace(layer, tensors=tensors, real_queries=queries, real_keys=keys)
+
+
+def _stacked(parts: list[dict[str, Floats]]) -> dict[str, Floats]:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
 def _combined(blocks: Iterator[dict[str, Floats]]) -> dict[str, Floats]:

@@ -22,11 +22,8 @@ def _elementwise(
     actual, scores = same_shape(actual, targets.as_scores(given), given.kind)
 
     def part(span: slice) -> Part:
-        loss, share = formula(actual[span], scores[span])
-        if kept is None:
-            return Part(loss, share)
-        counts = kept[span].reshape(loss.shape)
-        return Part(np.where(counts, loss, 0), counts if share is None else share * counts)
+        whole = formula(actual[span], scores[span])
+        return whole if kept is None else whole.only(kept[span])
 
     return Terms(len(scores), scores.size, part, {given.kind: scores}, may_be_infinite=True)
 
@@ -58,9 +55,21 @@ def focal(truth: ArrayLike, given: Prediction, settings: LossSettings) -> Terms:
 
     def formula(actual: Array, scores: Array) -> Part:
         loss, share = _weighted_log_loss(actual, scores, logits, settings)
-        probability = sigmoid(scores) if logits else scores.clip(0, 1, dtype=np.float64)
-        loss *= (probability + actual * (1 - 2 * probability)) ** settings.gamma
-        return Part(loss if alpha is None else loss * (1 - alpha + actual * (2 * alpha - 1)), share)
+        miss, target = (
+            sigmoid(scores) if logits else scores.clip(0, 1, dtype=np.float64),
+            actual.astype(np.float64),
+        )
+        if actual.dtype == np.bool_:
+            np.abs(np.subtract(miss, target, out=miss), out=miss)
+        else:
+            miss += target * (1 - 2 * miss)
+        miss **= settings.gamma
+        loss *= miss
+        if alpha is not None:
+            target *= 2 * alpha - 1
+            target += 1 - alpha
+            loss *= target
+        return Part(loss, share)
 
     return _elementwise(truth, given, settings, formula)
 
@@ -96,7 +105,7 @@ def tversky(truth: ArrayLike, given: Prediction, settings: LossSettings) -> Term
             true = true[..., None] == np.arange(soft.shape[-1])
         if kept is not None:
             soft, true = np.where(kept[span], soft, 0), true * kept[span]
-        hits, marked, total = (_pixel_sums(array) for array in (soft * true, soft, true))
+        hits, marked, total = _overlap(soft, true)
         loss = losses.tversky(hits, marked, total, settings.fp_weight, settings.fn_weight, settings.smooth)
         defined = ~np.isnan(loss) | np.isnan(marked)
         means = np.where(defined, loss, 0).sum(axis=1) / np.maximum(defined.sum(axis=1), 1)
@@ -111,6 +120,10 @@ def _by_class(array: Array, name: str, settings: LossSettings) -> Array:
     return np.asarray(targets.classes_last(array, name, settings))
 
 
-def _pixel_sums(array: Array) -> Floats:
-    sums: Floats = array.sum(axis=tuple(range(1, array.ndim - 1)), dtype=np.float64)
-    return sums
+def _overlap(soft: Array, true: Array) -> tuple[Floats, Floats, Floats]:
+    """Σ p t, Σ p and Σ t for each mask and class."""
+    p, t = (
+        array.astype(np.float64, copy=False).reshape(len(array), -1, array.shape[-1])
+        for array in (soft, true)
+    )
+    return np.einsum("mic,mic->mc", p, t), np.einsum("mic->mc", p), np.einsum("mic->mc", t)

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from assay.core.arrays import Array, ArrayLike, Flags, Floats, as_array
+from assay.core.arrays import Array, ArrayLike, Floats, as_array
 from assay.metrics import losses
 from assay.metrics.logits import log_sum_exp
-from assay.metrics.probabilities import log_loss, log_loss_of_logits, surprise
+from assay.metrics.probabilities import log_loss, log_loss_of_logits, of_true_class, surprise
 from assay.tasks.losses import targets
 from assay.tasks.losses.settings import LossSettings
 from assay.tasks.losses.terms import Part, Prediction, Terms
@@ -40,27 +40,30 @@ def _stays_on_device(values: ArrayLike) -> bool:
     return hasattr(values, "is_cpu") and (not values.is_cpu or values.element_size() < 4)
 
 
-def _on_device(codes: Array, logits: ArrayLike, weights: Array | None) -> tuple[Floats, Floats]:
+def _on_device(codes: Array, logits: ArrayLike, weights: Array | None) -> Floats:
     """The surprise at the truth, and the weighted sum of the surprises at all classes."""
     import torch
 
-    pieces = []
-    for block, columns in zip(
-        logits.detach().split(step := max(1, _CELLS_ON_DEVICE * len(logits) // max(1, logits.numel()))),
-        torch.as_tensor(codes, device=logits.device).split(step),
-        strict=True,
-    ):
+    step, pieces = max(1, _CELLS_ON_DEVICE * len(logits) // max(1, logits.numel())), []
+    truth = torch.as_tensor(codes, device=logits.device)
+    for block, columns in zip(logits.detach().split(step), truth.split(step), strict=True):
         logs = block.log_softmax(-1, dtype=torch.promote_types(block.dtype, torch.float32))
         picked = logs.gather(-1, columns[..., None])[..., 0]
         pieces.append(
             torch.stack([picked, picked if weights is None else (logs * logs.new_tensor(weights)).sum(-1)])
         )
-    at_truth, at_all = -as_array(torch.cat(pieces, 1), "logits").astype(np.float64)
-    return at_truth, at_all
+    return -as_array(torch.cat(pieces, 1), "logits").astype(np.float64)
 
 
-def _kept(loss: Floats, share: Array, kept: Flags) -> Part:
-    return Part(np.where(kept, loss, 0), share * kept)
+def _on_host(codes: Array, scores: Array, weights: Array | None, logits: bool) -> tuple[Floats, Floats]:
+    matrix, flat = _flat(scores), codes.ravel()
+    at_truth = at_all = (log_loss_of_logits if logits else log_loss)(flat, matrix)
+    if weights is not None and logits:
+        log_sums = at_truth + of_true_class(flat, matrix)
+        at_all = weights.sum() * log_sums - losses.weighted_row_sums(matrix, weights)
+    if weights is not None and not (logits and np.isfinite(at_all).all()):
+        at_all = losses.expectation(weights, _surprises(matrix, logits))
+    return at_truth.reshape(codes.shape), at_all.reshape(codes.shape)
 
 
 def cross_entropy(truth: ArrayLike, given: Prediction, settings: LossSettings, gamma: float = 0) -> Terms:
@@ -74,25 +77,24 @@ def cross_entropy(truth: ArrayLike, given: Prediction, settings: LossSettings, g
     weights = targets.class_weights(settings, scores.shape[-1])
     if not logits:
         targets.check_sums(scores, given.kind, kept)
-    reduced = _on_device(codes, scores, weights if smoothing else None) if remote else None
+    spread = weights if smoothing else None
+    reduced = _on_device(codes, scores, spread) if remote else None
 
     def part(span: slice) -> Part:
         own = codes[span]
-        if reduced:
-            loss = reduced[0][span]
-        else:
-            loss = (log_loss_of_logits if logits else log_loss)(own.ravel(), _flat(scores[span])).reshape(
-                own.shape
-            )
-        loss = loss * weights[own] * ((-np.expm1(-loss.clip(0))) ** gamma if gamma else 1)
+        loss, at_all = (
+            reduced[:, span] if reduced is not None else _on_host(own, scores[span], spread, logits)
+        )
+        if gamma:
+            loss = loss * (-np.expm1(-loss.clip(0))) ** gamma
+        share = None if settings.class_weight is None else weights[own]
+        if share is not None:
+            loss = loss * share
         if smoothing:
-            spread = (
-                reduced[1][span] if reduced else losses.expectation(weights, _surprises(scores[span], logits))
-            )
-            loss = (1 - smoothing) * loss + smoothing / len(weights) * spread
-        return _kept(loss, weights[own], kept[span])
+            loss = (1 - smoothing) * loss + smoothing / len(weights) * at_all
+        return Part(loss, share).only(kept[span])
 
-    cells = codes.size * (1 if remote else len(weights)) // (1 if smoothing else _LIGHT)
+    cells = codes.size * (1 if remote else len(weights)) // _LIGHT
     return Terms(len(codes), cells, part, {given.kind: scores}, may_be_infinite=True)
 
 
@@ -142,6 +144,6 @@ def hinge(truth: ArrayLike, given: Prediction, settings: LossSettings) -> Terms:
 
     def part(span: slice) -> Part:
         margin = losses.margin_over_best_rival(codes[span].ravel(), _flat(scores[span]))
-        return _kept(losses.hinge(margin).reshape(codes[span].shape), kept[span], kept[span])
+        return Part(losses.hinge(margin).reshape(codes[span].shape)).only(kept[span])
 
     return Terms(len(scores), scores.size, part, {given.kind: scores})

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from assay.core.arrays import ArrayLike
-from assay.metrics import losses
+from assay.metrics.losses import Penalty
 from assay.tasks.losses import binary, classes, values
 from assay.tasks.losses.settings import LossSettings
 from assay.tasks.losses.targets import has_classes
@@ -59,7 +59,7 @@ def _box(kind: str) -> Recipe:
 
 
 def _squared(truth: ArrayLike, given: Prediction, _: LossSettings) -> Terms:
-    return values.regression(truth, given, losses.squared)
+    return values.regression(truth, given, Penalty.SQUARED)
 
 
 _ENTROPY = ("class_weight", "label_smoothing", "ignore_index")
@@ -74,16 +74,12 @@ LOSSES = {
     "jensen_shannon": Recipe(classes.jensen_shannon),
     "mse": Recipe(_squared),
     "rmse": Recipe(_squared, finish=np.sqrt),
-    "mae": Recipe(lambda truth, given, _: values.regression(truth, given, losses.absolute)),
+    "mae": Recipe(lambda truth, given, _: values.regression(truth, given, Penalty.ABSOLUTE)),
     "huber": Recipe(
-        lambda truth, given, s: values.regression(truth, given, lambda error: losses.huber(error, s.delta)),
-        ("delta",),
+        lambda truth, given, s: values.regression(truth, given, Penalty.HUBER, s.delta), ("delta",)
     ),
     "pinball": Recipe(
-        lambda truth, given, s: values.regression(
-            truth, given, lambda error: losses.pinball(error, s.quantile)
-        ),
-        ("quantile",),
+        lambda truth, given, s: values.regression(truth, given, Penalty.PINBALL, s.quantile), ("quantile",)
     ),
     "soft_dice": Recipe(_dice, ("smooth", "ignore_index")),
     "tversky": Recipe(binary.tversky, ("fp_weight", "fn_weight", "smooth", "ignore_index")),

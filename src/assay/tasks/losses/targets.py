@@ -1,12 +1,13 @@
 """The truth and the predictions of the losses over classes, checked."""
 
+import math
 from itertools import compress
 
 import numpy as np
 
 from assay.core.arrays import Array, ArrayLike, Flags, as_array, as_floats, refuse_rows
 from assay.core.errors import InputError
-from assay.core.labels import Label, label_key, positive_flags
+from assay.core.labels import Label, label_key, positive_flags, standard_flags
 from assay.metrics.probabilities import check_probabilities
 from assay.tasks.classification.classes import Coded, class_named, column_classes, column_names, declared
 from assay.tasks.losses.settings import LossSettings
@@ -22,7 +23,7 @@ def shape_of(values: ArrayLike, name: str) -> tuple[int, ...]:
 
 def has_classes(truth: ArrayLike, given: Prediction) -> bool:
     """Whether the prediction has a score for each class, not one for each truth."""
-    return bool(np.prod(shape_of(given.values, given.kind)) > np.prod(shape_of(truth, "truth")))
+    return math.prod(shape_of(given.values, given.kind)) > math.prod(shape_of(truth, "truth"))
 
 
 def as_scores(given: Prediction) -> Array:
@@ -40,6 +41,8 @@ def classes_last(values: ArrayLike, name: str, settings: LossSettings) -> ArrayL
             f"{name} has shape {tuple(values.shape)}; give rows, with two classes or more along axis {axis} "
             "(a single column goes to binary_cross_entropy)"
         )
+    if axis == -1:
+        return values
     return values.movedim(axis, -1) if hasattr(values, "movedim") else np.moveaxis(values, axis, -1)
 
 
@@ -72,10 +75,10 @@ def as_codes(
         places = by_label(actual, given, classes, settings)[0]
         return places.clip(0), places >= 0
     kept = actual != settings.ignore_index
-    codes = np.where(kept, actual, 0).astype(np.intp, copy=False)
-    refuse_rows(
-        (codes < 0) | (codes >= classes), "truth", f"neither a class from 0 to {classes - 1} nor ignore_index"
-    )
+    codes = (actual * kept).astype(np.intp, copy=False)
+    if codes.size and not 0 <= codes.min() <= codes.max() < classes:
+        fault = f"neither a class from 0 to {classes - 1} nor ignore_index"
+        refuse_rows((codes < 0) | (codes >= classes), "truth", fault)
     return codes, kept
 
 
@@ -96,6 +99,13 @@ def by_label(
 def as_binary(truth: ArrayLike, given: Prediction, settings: LossSettings) -> tuple[Array, Flags | None]:
     """Flags, or probabilities for a soft truth; and which count, if some are ignored."""
     actual, kept = as_array(truth, "truth"), None
+    may_ignore_flags = settings.ignore_index in (-1, 0, 1)
+    if (
+        settings.positive is None
+        and not may_ignore_flags
+        and (flags := standard_flags(actual.ravel())) is not None
+    ):
+        return flags.reshape(actual.shape), None
     if actual.dtype.kind in "iuf" and actual.size:
         if (ignored := actual == settings.ignore_index).any():
             actual, kept = np.where(ignored, actual.flat[ignored.argmin()] * ~ignored.all(), actual), ~ignored

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 
-from assay.core.arrays import Array, ArrayLike, Floats, as_array, check_same_index, refuse_rows
+from assay.core.arrays import Array, ArrayLike, Flags, Floats, as_array, check_same_index, refuse_rows
 from assay.core.errors import InputError
 from assay.core.threads import parallel, spans
 
@@ -47,6 +47,12 @@ class Part(NamedTuple):
     loss: Floats
     share: Array | None = None
     """Of the same shape. What is left out has a loss and a share of 0."""
+
+    def only(self, kept: Flags) -> "Part":
+        if kept.all():
+            return self
+        kept = kept.reshape(self.loss.shape)
+        return Part(np.where(kept, self.loss, 0), kept if self.share is None else self.share * kept)
 
 
 @dataclass(frozen=True)
@@ -94,9 +100,9 @@ class Terms:
         def add(part: Part, span: slice) -> tuple[Floats, Floats]:
             if weight is None:
                 sums = np.array([part.loss.sum(), part.loss.size if part.share is None else part.share.sum()])
-            else:
-                sums = (np.where(weight[span] > 0, _per_unit(part), 0) * weight[span]).sum(axis=1)
-            return sums, sums
+                return sums, sums
+            each = _per_unit(part)
+            return np.einsum("ij,j->i", np.where(weight[span] > 0, each, 0), weight[span]), each[0]
 
         loss, share = sum(self._map(add), np.zeros(2)).tolist()
         return loss, share

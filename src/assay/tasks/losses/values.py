@@ -1,32 +1,39 @@
 """Losses of predicted numbers and boxes."""
 
-from collections.abc import Callable
-
 import numpy as np
 
-from assay.core.arrays import ArrayLike, Floats, as_floats
+from assay.core.arrays import Array, ArrayLike, Floats, as_floats
 from assay.core.errors import InputError
+from assay.metrics import losses
 from assay.metrics.boxes import as_boxes
-from assay.metrics.losses import box_loss
+from assay.metrics.losses import Penalty
 from assay.tasks.losses.settings import LossSettings
 from assay.tasks.losses.terms import Part, Prediction, Terms, same_shape
 
 
-def regression(truth: ArrayLike, given: Prediction, formula: Callable[[Floats], Floats]) -> Terms:
+def regression(truth: ArrayLike, given: Prediction, penalty: Penalty, parameter: float = 0) -> Terms:
     actual, pred = same_shape(as_floats(truth, "truth"), as_floats(given.values, given.kind), given.kind)
 
     def part(span: slice) -> Part:
-        return Part(formula(np.subtract(actual[span], pred[span], dtype=np.float64)))
+        return Part(losses.regression(actual[span], pred[span], penalty, parameter))
 
     return Terms(len(pred), pred.size, part, {"truth": actual, given.kind: pred})
 
 
 def boxes(truth: ArrayLike, given: Prediction, settings: LossSettings, kind: str) -> Terms:
-    actual = as_boxes(truth, "truth", settings.box_format, "xyxy")
-    pred = as_boxes(given.values, given.kind, settings.box_format, "xyxy")
-    if len(actual) != len(pred):
-        raise InputError(
-            f"truth has {len(actual):,} boxes and {given.kind} {len(pred):,}; give them in pairs"
-        )
-    inputs = {"truth": actual, given.kind: pred}
-    return Terms(len(pred), pred.size, lambda span: Part(box_loss(actual[span], pred[span], kind)), inputs)
+    actual, pred = (
+        np.atleast_2d(as_floats(*pair)) for pair in ((truth, "truth"), (given.values, given.kind))
+    )
+    same_shape(actual, pred, given.kind)
+
+    def corners(array: Array, name: str, span: slice) -> Floats:
+        try:
+            return np.asfortranarray(as_boxes(array[span], name, settings.box_format, "xyxy"))
+        except InputError:
+            # The same fault is found again in the whole, so that the message has the right row.
+            return as_boxes(array, name, settings.box_format, "xyxy")
+
+    def part(span: slice) -> Part:
+        return Part(losses.box_loss(corners(actual, "truth", span), corners(pred, given.kind, span), kind))
+
+    return Terms(len(pred), pred.size, part, {"truth": actual, given.kind: pred})

@@ -1,0 +1,84 @@
+"""The regression losses of pairs of numbers, and weighted sums of rows, in float64."""
+
+# A C array is declared without a value, which the linter takes for an undefined name.
+# ruff: noqa: F821
+
+import cython
+from cython.cimports.assay.core.wide import wide_void
+from cython.cimports.libc.math import fabs
+
+real = cython.fused_type(cython.float, cython.double)
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _penalise(
+    truth: cython.pointer[cython.const[real]],
+    pred: cython.pointer[cython.const[real]],
+    out: cython.p_double,
+    size: cython.Py_ssize_t,
+    penalty: cython.int,
+    parameter: cython.double,
+) -> wide_void:
+    at: cython.Py_ssize_t
+    for at in range(size):
+        out[at] = cython.cast(cython.double, truth[at]) - pred[at]
+    if penalty == 0:
+        for at in range(size):
+            out[at] *= out[at]
+    elif penalty == 1:
+        for at in range(size):
+            out[at] = fabs(out[at])
+    elif penalty == 2:
+        for at in range(size):
+            inner: cython.double = min(fabs(out[at]), parameter)
+            out[at] = inner * (fabs(out[at]) - inner * 0.5)
+    else:
+        for at in range(size):
+            out[at] = max(out[at] * parameter, out[at] * (parameter - 1.0))
+
+
+def penalise(
+    truth: cython.const[real][::1],
+    pred: cython.const[real][::1],
+    out: cython.double[::1],
+    penalty: cython.int,
+    parameter: cython.double,
+) -> None:
+    """`penalty` is a `Penalty`."""
+    start: cython.Py_ssize_t = 0
+    with cython.nogil:
+        while start < out.shape[0]:
+            size: cython.Py_ssize_t = min(256, out.shape[0] - start)
+            _penalise[real](
+                cython.address(truth[start]),
+                cython.address(pred[start]),
+                cython.address(out[start]),
+                size,
+                penalty,
+                parameter,
+            )
+            start += size
+
+
+def weigh_rows(
+    matrix: cython.const[real][:, ::1], weights: cython.const[cython.double][::1], out: cython.double[::1]
+) -> None:
+    lanes: cython.double[8]
+    row: cython.Py_ssize_t
+    lane: cython.Py_ssize_t
+    with cython.nogil:
+        for row in range(matrix.shape[0]):
+            column: cython.Py_ssize_t = 0
+            for lane in range(8):
+                lanes[lane] = 0
+            while column + 8 <= matrix.shape[1]:
+                for lane in range(8):
+                    lanes[lane] += matrix[row, column + lane] * weights[column + lane]
+                column += 8
+            out[row] = 0
+            for lane in range(8):
+                out[row] += lanes[lane]
+            for lane in range(column, matrix.shape[1]):
+                out[row] += matrix[row, lane] * weights[lane]
