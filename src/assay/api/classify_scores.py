@@ -8,6 +8,7 @@ from assay.core.arrays import Array, ArrayLike, Floats, as_weights, check_same_i
 from assay.core.errors import InputError
 from assay.core.labels import positive_flags
 from assay.metrics import probabilities
+from assay.metrics.logits import sigmoid
 from assay.tasks.classification import matrix, row_losses
 from assay.tasks.classification.checks import check_bins, check_k, check_lengths
 from assay.tasks.classification.classes import Coded, column_names, declared
@@ -147,7 +148,7 @@ def ece(
     if scores.ndim == 1:
         outcome = _flags(truth, scores, positive, name)
         _check(scores, name)
-        probability = scores if name == "score" else row_losses.by_blocks(row_losses.sigmoid, scores)
+        probability = scores if name == "score" else sigmoid(scores)
     else:
         summary = _summary(_columns(truth_of(truth), given, scores, labels, name), scores, name)
         assert summary.confidence is not None

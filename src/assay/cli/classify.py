@@ -4,11 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from assay.api.classify import Classification, rival_of
 from assay.api.tables import Rows
 from assay.cli.common import ON_TABLES, OnTables
 from assay.core.errors import InputError
 from assay.core.threads import parallel
+from assay.metrics.probabilities import SLACK
 from assay.readers.tables import Table
 from assay.tasks.classification.classes import shared_start
 from assay.tasks.classification.settings import Settings
@@ -125,7 +128,12 @@ def _read(table: Table, names: Sequence[str], kind: str) -> Any:
     if len(names) == 1 and kind == "pred":
         return table.labels(names[0])
     if len(names) == 1 and kind == "confidence":
-        return table.numbers(names[0])
+        values = table.numbers(names[0])
+        if (odd := np.abs(values - 0.5) > 0.5 + SLACK).any():
+            raise InputError(
+                f"{table.place(int(odd.argmax()))}: {names[0]!r} must be a probability, from 0 to 1"
+            )
+        return values
     return dict(zip(names, parallel(table.labels if kind == "pred" else table.numbers, names), strict=True))
 
 

@@ -17,7 +17,6 @@ from assay.stats.ranked import Ranked, missing_class, read_average_precision, re
 from assay.tasks.classification import counted, notes, thresholds
 from assay.tasks.classification.confusion import Confusion
 from assay.tasks.classification.parts import Parts
-from assay.tasks.classification.row_losses import by_blocks, sigmoid
 from assay.tasks.sweep_exhibits import sweep_exhibits
 
 _READERS = {"roc_auc": read_roc_auc, "average_precision": read_average_precision, "eer": read_eer}
@@ -84,35 +83,35 @@ def _add_scores(
     units, rule = parts.units, parts.settings.threshold
     ranked = _ranked(parts, truth, score, names[1])
     are_probabilities = parts.allows_probabilities(score)
-    probability = cache(partial(by_blocks, sigmoid, score)) if parts.are_logits else lambda: score
-    threshold = None
-    if isinstance(rule, str):
-        threshold = thresholds.choose(rule, ranked.sweep(units.weight), level, independent=units.independent)
-    elif pred is None:
-        threshold = parts.fixed_threshold(are_probabilities)
-    shown = threshold if threshold is None or not parts.are_logits else float(sigmoid(np.array(threshold)))
+    probability = cache(partial(parts.on_threshold_scale, score))
 
-    def drawn() -> Sweep:
+    @cache
+    def sweep() -> Sweep:
         return (
             Sweep.from_scores(truth, probability(), units.weight)
             if parts.are_logits
             else ranked.sweep(units.weight)
         )
 
+    threshold = None
+    if isinstance(rule, str):
+        threshold = thresholds.choose(rule, sweep(), level, independent=units.independent)
+    elif pred is None:
+        threshold = parts.fixed_threshold(are_probabilities)
     kinds = ("roc", "pr", "slider", "scores", "det")
     parts.exhibits |= sweep_exhibits(
-        drawn, kinds, threshold=shown, positive=names[1], negative=names[0], independent=units.independent
+        sweep, kinds, threshold=threshold, positive=names[1], negative=names[0], independent=units.independent
     )
     if isinstance(rule, str):
         parts.menu.offer(["threshold"])
         parts.evidence.append(
-            Additive({}, lambda totals: [Reading("threshold", THRESHOLD, shown, optimistic=True)])
+            Additive({}, lambda totals: [Reading("threshold", THRESHOLD, threshold, optimistic=True)])
         )
         parts.conventions["threshold"] = rule
         parts.notes.append(notes.on_tuning(rule))
     if threshold is not None:
         with np.errstate(over="ignore"):
-            pred = score >= threshold
+            pred = probability() >= threshold
     if pred is not None:
         _add_counts(parts, truth, pred, names, optimistic=isinstance(rule, str))
     if are_probabilities:

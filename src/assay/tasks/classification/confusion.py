@@ -17,6 +17,7 @@ from assay.tasks.classification.confusion_kernel import count_pairs
 
 MOST_DENSE_CLASSES = 25_000
 
+_SURELY_IDS = 2000
 _MOST_BITS = 10
 _COUNTED_AS_THEY_ARE = frozenset(map(np.dtype, (np.int64, np.int32, np.int8)))
 _UNWEIGHTED = np.empty(0)
@@ -56,6 +57,12 @@ class Confusion(NamedTuple):
             raise InputError(
                 f"{size:,} classes are too many for a full matrix (the limit is {MOST_DENSE_CLASSES:,}); "
                 "is one of the columns an id?"
+            )
+        if size >= len(self.truth) > _SURELY_IDS and any(
+            np.bincount(side).max() == 1 for side in (self.truth, self.pred)
+        ):
+            raise InputError(
+                f"each of the {len(self.truth):,} rows has a label of its own; is that column an id?"
             )
         matrix = np.zeros((size, size), np.int64 if self.amount is None else self.amount.dtype)
         np.add.at(

@@ -1,6 +1,5 @@
 """The pieces of a Study, as each form of input gathers them."""
 
-import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
@@ -12,6 +11,7 @@ from assay.core.errors import InputError
 from assay.core.exhibits import Exhibit
 from assay.core.result import Figure, Table
 from assay.core.units import Units
+from assay.metrics.logits import sigmoid
 from assay.metrics.probabilities import are_probabilities
 from assay.metrics.rates import RATES
 from assay.stats.evidence import Evidence, Study
@@ -45,7 +45,7 @@ class Parts:
         return False
 
     def fixed_threshold(self, are_probabilities: bool) -> float | None:
-        """The given or default threshold, on the scale of the scores."""
+        """The given or default threshold. For logits it is a probability."""
         given = self.settings.threshold
         assert not isinstance(given, str)
         if given is None and not are_probabilities:
@@ -56,11 +56,12 @@ class Parts:
                 self.notes.append(notes.NO_THRESHOLD)
             return None
         threshold = self.conventions["threshold"] = 0.5 if given is None else given
-        if not self.are_logits:
-            return threshold
-        if not 0 < threshold < 1:
+        if self.are_logits and not 0 < threshold <= 1:
             raise InputError(f"with logits, threshold is a probability between 0 and 1, not {threshold:g}")
-        return math.log(threshold / (1 - threshold))
+        return threshold
+
+    def on_threshold_scale(self, score: Array) -> Array:
+        return sigmoid(score) if self.are_logits else score
 
     def add_flag_losses(self, truth: Flags, score: Array) -> None:
         if names := self.menu.offer(calibration.LOSSES):

@@ -9,7 +9,7 @@ from assay.core.arrays import Array, Flags, Floats
 from assay.core.threads import parallel, spans
 from assay.metrics import probabilities
 from assay.metrics.counts import ratio
-from assay.metrics.logits import softplus
+from assay.metrics.logits import sigmoid
 
 _CELLS_IN_CACHE = 1 << 15
 
@@ -27,10 +27,6 @@ def by_blocks(formula: Callable[..., Array], *columns: Array) -> Array:
 
     parallel(fill, spans(len(rest), 8))
     return out
-
-
-def sigmoid(logit: Array) -> Floats:
-    return np.exp(-softplus(-logit))
 
 
 def flag_losses(name: str, truth: Flags, score: Array, *, are_logits: bool) -> Floats:

@@ -112,7 +112,7 @@ def _add_multilabel(parts: Parts, columns: Mapping[str, Array], classes: list[st
         and (threshold := parts.fixed_threshold(are_probabilities)) is not None
     ):
         with np.errstate(over="ignore"):
-            pred = score >= threshold
+            pred = parts.on_threshold_scale(score) >= threshold
     if pred is not None:
         parts.evidence.append(
             counted.multilabel_evidence(truth, pred, counted.Rates(parts.menu, parts.settings.beta, classes))
