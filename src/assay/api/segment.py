@@ -12,12 +12,13 @@ from assay.api.report import Report, ReportOptions, settled
 from assay.api.segment_meter import Files, Segmentation
 from assay.api.segment_options import LabelOptions
 from assay.api.side_table import SideOptions, unit_columns
-from assay.core.arrays import ArrayLike, as_array
+from assay.core.arrays import Array, ArrayLike, as_array
 from assay.core.errors import InputError
 from assay.core.threads import spans
 from assay.engines.shards import map_shards
 from assay.readers.folders import pair_files
 from assay.readers.label_maps import LABEL_EXTENSIONS, read_label_maps
+from assay.tasks.segmentation.exhibits import Sketch
 from assay.tasks.segmentation.masks import stacks
 from assay.tasks.segmentation.settings import Settings
 from assay.tasks.segmentation.tally import Tally, tally
@@ -26,6 +27,8 @@ Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 _SHARDS = 128
+# For images of fewer pixels, threads spend longer passing the interpreter round than they save.
+_WORTH_THREADS = 1 << 17
 
 
 class FileOptions(TypedDict, total=False):
@@ -58,6 +61,13 @@ class SegmentOptions(LabelOptions, FileOptions, SideOptions, ReportOptions, tota
     """Everything that `segment` takes besides its named arguments."""
 
 
+class _OneBatch(Segmentation):
+    """No later batch will reuse the arrays, so the worst cases are shrunk only if they are drawn."""
+
+    def _sketch(self, truth: Array, pred: Array) -> Sketch:
+        return Sketch(truth, pred)
+
+
 def segment(
     truth: ArrayLike,
     pred: ArrayLike = None,
@@ -88,6 +98,10 @@ def segment(
         raise InputError(
             "give the truth and the predictions all as paths, or, unless panoptic, all as arrays"
         )
+    if on_files and str(truth).lower().endswith(".json") and not files.get("panoptic"):
+        raise InputError(
+            f"{truth} is JSON; give --panoptic for COCO panoptic files, or use detect for instances"
+        )
     inputs = [truth, *models] if on_files else []
     inputs += filter(None, [side.get("info"), *filter(_is_path, labels.values())])
     if files.get("per_case"):
@@ -105,7 +119,7 @@ def segment(
             return Panoptic(truth, model, folders, metrics, side, partial(over_shards, client=client))
         if on_files:
             return _score_files(Segmentation(metrics=metrics, **labels), truth, model, files, side, client)
-        meter = Segmentation(metrics=metrics, **labels)
+        meter = _OneBatch(metrics=metrics, **labels)
         given = {"pred": model} if logits is None else {"pred": pred, "logits": model}
         meter.update(truth, **given, spacing=spacings, **_array_columns(ids, side))
         return meter
@@ -140,15 +154,14 @@ def _array_columns(ids: ArrayLike, side: Any) -> Any:
 
 
 def over_shards(
-    work: Callable[[Sequence[Item]], Outcome], items: Sequence[Item], client: Any
+    work: Callable[[Sequence[Item]], Outcome], items: Sequence[Item], client: Any, alone: bool = False
 ) -> Iterator[Outcome]:
-    """A lone item runs here, so that it can use all cores itself."""
+    """With `alone`, on this thread. So does a single item, which can then use all cores itself."""
     from assay.views.terminal import progress
 
-    if len(items) == 1 and client is None:
-        return iter([work(items)])
     shards = [items[span] for span in spans(len(items), -(-len(items) // _SHARDS))]
-    return progress(map_shards(work, shards, client), len(shards), "Scoring")
+    here = client is None and (alone or len(items) == 1)
+    return progress(map(work, shards) if here else map_shards(work, shards, client), len(shards), "Scoring")
 
 
 def _score_files(
@@ -164,7 +177,8 @@ def _score_files(
     files: list[Any] = [pair[1:] for pair in pairs]
     aliases = [[path.name for path in paths] for paths in zip(*files, strict=True)] if side else []
     columns = unit_columns([pair.name for pair in pairs], aliases, **side)
-    tallies = over_shards(partial(_tally_files, meter.settings), files, client)
+    tiny = len(files) > _SHARDS and read_label_maps(*files[0], meter.settings).truth.size < _WORTH_THREADS
+    tallies = over_shards(partial(_tally_files, meter.settings), files, client, alone=tiny)
     meter.add_files(Tally.joined(list(tallies)), files, columns)
     return meter
 

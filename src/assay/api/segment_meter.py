@@ -109,11 +109,14 @@ class Segmentation(Accumulator[Batch]):
         def sketch(case: int) -> Sketch:
             place = firsts.searchsorted(case, "right") - 1
             truth, pred = (side[case - firsts[place]] for side in stacks[place][:2])
-            return Sketch.of(truth, pred, self.settings.labelling.ignore)
+            return self._sketch(truth, pred)
 
         return {
             case: (scores[case], sketch(case)) for case in exhibits.worst_first(scores) if scores[case] < bar
         }
+
+    def _sketch(self, truth: Array, pred: Array) -> Sketch:
+        return Sketch(truth, pred).shrunk(self.settings.labelling.ignore)
 
     def _add_worst(self, sketches: dict[int, tuple[float, Sketch]], cases: int) -> None:
         every = self._worst | {self._seen + case: entry for case, entry in sketches.items()}
@@ -147,7 +150,7 @@ class Segmentation(Accumulator[Batch]):
                 return worst[origin][1] if origin in worst else None
             from assay.readers.label_maps import read_label_maps
 
-            return Sketch.of(*read_label_maps(*origin, settings)[:2], settings.labelling.ignore)
+            return Sketch(*read_label_maps(*origin, settings)[:2])
 
         return study(cells, units, sketch)
 

@@ -10,7 +10,9 @@ from assay.core.errors import InputError
 from assay.readers.folders import IMAGE_EXTENSIONS
 from assay.readers.images import read_image
 from assay.readers.nifti import NIFTI_EXTENSIONS, is_nifti, on_grid, read_nifti
+from assay.readers.png_kernel import pack
 from assay.readers.raster import Raster
+from assay.tasks.segmentation.labels import positions
 from assay.tasks.segmentation.masks import LabelMaps, as_labels, as_spacing, check_same_shape, cut
 from assay.tasks.segmentation.settings import Settings
 
@@ -53,10 +55,9 @@ def read_label_maps(truth: Path, pred: Path, settings: Settings) -> LabelMaps:
 
 def packed_colours(picture: Array) -> Array:
     """Red + 256 green + 65536 blue, from [row, column, channel] bytes."""
-    height, width, channels = picture.shape
-    words = np.append(picture, np.uint8(0))
-    spread = np.ndarray((height, width), "<i4", words, strides=(width * channels, channels))
-    return spread & 0xFFFFFF
+    packed = np.empty(picture.shape[:2], np.int32)
+    pack(np.ascontiguousarray(picture).reshape(packed.size, -1), packed.reshape(-1))
+    return packed
 
 
 def _labels(raster: Raster, name: str, settings: Settings, threshold: float | None) -> Array:
@@ -96,8 +97,8 @@ def _look_up(colours: Array, table: Mapping[int, int], name: str) -> Array:
     flat = colours.ravel()
     starts = np.flatnonzero(np.append(True, flat[1:] != flat[:-1]))
     keys, labels = np.array(sorted(table.items())).T
-    places = keys.searchsorted(flat[starts]).clip(max=len(keys) - 1)
-    if len(strays := np.unique(flat[starts][keys[places] != flat[starts]])):
+    places = positions(keys, flat[starts])
+    if len(strays := np.unique(flat[starts][places < 0])):
         colour = tuple(int(strays[0]).to_bytes(3, "little"))
         others = f", and {len(strays) - 1:,} more such colours" if len(strays) > 1 else ""
         raise InputError(

@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Iterator
+from functools import cache
 
 import deflate
 import numpy as np
@@ -26,7 +27,17 @@ class _DamagedError(Exception):
     pass
 
 
+@cache
+def _keep_freed_memory() -> None:
+    """glibc gives memory back to the system once twice the largest block yet freed lies idle (see mallopt(3)).
+
+    Without one large block, that is after every pair of images, and page faults double the time to decode.
+    """
+    np.empty(30 << 20, np.uint8)
+
+
 def decode_png(data: bytes, source: object) -> Raster:
+    _keep_freed_memory()
     try:
         return _decode(data, source)
     except (_DamagedError, deflate.DeflateError) as error:

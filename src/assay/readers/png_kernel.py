@@ -32,6 +32,7 @@ def _add_above(row: cython.p_uchar, above: cython.p_uchar, length: Size) -> wide
 def _add_left(row: cython.p_uchar, length: Size, step: Size) -> cython.void:
     at: Size = 0
     lane: Size
+    zeros: Size
     left: cython.uchar = 0
     if step == 1:
         while at + 8 <= length:
@@ -41,6 +42,17 @@ def _add_left(row: cython.p_uchar, length: Size, step: Size) -> cython.void:
                 for lane in range(8):
                     left += row[at + lane]
                     row[at + lane] = left
+            at += 8
+    else:
+        at, zeros = step, 0
+        while at + 8 <= length:
+            zeros = zeros + 1 if _eight_zeros(row + at) else 0
+            # 24 bytes are a whole number of pixels of any kind, and zeros repeat the pixel.
+            if zeros > 3:
+                memcpy(row + at, row + at - 24, 8)
+            else:
+                for lane in range(at, at + 8):
+                    row[lane] += row[lane - step]
             at += 8
     for lane in range(max(at, step), length):
         row[lane] += row[lane - step]
@@ -132,3 +144,22 @@ def unfilter(data: cython.uchar[::1], blank: cython.uchar[::1], height: Size, st
                 known = False
             above = row
     return known
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _pack(samples: cython.p_const_uchar, out: cython.p_int, pixels: Size, step: Size) -> wide_void:
+    word: cython.int = 0
+    at: Size
+    for at in range(pixels - 1):
+        memcpy(cython.address(word), samples + at * step, 4)
+        out[at] = word & 0xFFFFFF
+    memcpy(cython.address(word), samples + (pixels - 1) * step, 3)
+    out[pixels - 1] = word & 0xFFFFFF
+
+
+def pack(colours: cython.const[cython.uchar][:, ::1], out: cython.int[::1]) -> None:
+    """Red + 256 green + 65536 blue, from colours[pixel, channel]."""
+    with cython.nogil:
+        _pack(cython.address(colours[0, 0]), cython.address(out[0]), out.shape[0], colours.shape[1])

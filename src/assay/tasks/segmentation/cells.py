@@ -14,7 +14,7 @@ from assay.core.result import Table
 from assay.metrics.counts import Counts
 from assay.stats.sums import Records
 from assay.tasks.segmentation.boundaries import FIGURES
-from assay.tasks.segmentation.labels import VOID, Source, settle_classes, white_as_one
+from assay.tasks.segmentation.labels import VOID, Source, positions, settle_classes, white_as_one
 from assay.tasks.segmentation.pairs import Pairs
 from assay.tasks.segmentation.settings import Settings
 from assay.tasks.segmentation.tally import Tally
@@ -90,7 +90,7 @@ class Cells:
         """No figure of a label map needs true negatives."""
 
     def _columns(self, labels: Array) -> Array:
-        places = self.labels.searchsorted(white_as_one(labels) if self.binary else labels)
+        places = positions(self.labels, white_as_one(labels) if self.binary else labels)
         return np.where(labels == VOID, len(self.labels), places)
 
     @cached_property

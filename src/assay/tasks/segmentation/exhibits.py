@@ -19,15 +19,15 @@ _MOST_IN_MATRIX = 30
 
 
 class Sketch(NamedTuple):
-    """A small copy of a case's stored labels. For a volume, of its worst slice."""
+    """A case's stored labels, for the gallery."""
 
     truth: Array
     pred: Array
     place: str = ""
 
-    @classmethod
-    def of(cls, truth: Array, pred: Array, ignore: Sequence[int] = ()) -> "Sketch":
-        place = ""
+    def shrunk(self, ignore: Sequence[int]) -> "Sketch":
+        """A small copy. For a volume, of its worst slice."""
+        truth, pred, place = self
         if truth.ndim == 3:
             axis = int(np.argmin(truth.shape))
             slices = zip(*(np.moveaxis(side, axis, 0) for side in (truth, pred)), strict=True)
@@ -35,7 +35,7 @@ class Sketch(NamedTuple):
             worst = int(np.argmax(wrong))
             truth, pred = (np.moveaxis(side, axis, 0)[worst] for side in (truth, pred))
             place = f", slice {worst} of axis {axis}"
-        return cls(preview(np.atleast_2d(truth)).copy(), preview(np.atleast_2d(pred)).copy(), place)
+        return Sketch(preview(np.atleast_2d(truth)).copy(), preview(np.atleast_2d(pred)).copy(), place)
 
 
 def _differ(truth: Array, pred: Array, ignore: Sequence[int]) -> Array:
@@ -82,7 +82,13 @@ def gallery(
         "By the share of pixels that are right, leaving out those that both sides give to the background."
     )
     return Gallery(
-        "Worst cases", [shown(case, *kept) for case in worst_first(scores) if (kept := sketch(case))], caption
+        "Worst cases",
+        [
+            shown(case, *kept.shrunk(labelling.ignore))
+            for case in worst_first(scores)
+            if (kept := sketch(case))
+        ],
+        caption,
     )
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
@@ -42,17 +43,18 @@ class Labelling:
     def _translate(self, stored: Array, remap: Mapping[int, int]) -> Array:
         if remap:
             keys, values = np.array(sorted(remap.items())).T
-            places = keys.searchsorted(stored).clip(max=len(keys) - 1)
-            stored = np.where(keys[places] == stored, values[places], stored)
+            places = positions(keys, stored)
+            stored = np.where(places < 0, stored, values[places])
         return np.where(_among(stored, self.ignore), VOID, stored) if self.ignore else stored
+
+    @cached_property
+    def _known(self) -> Array:
+        return np.array(sorted([*self.names, *(WHITES if self.names.keys() == {0, 1} else ())]))
 
     def unknown(self, labels: Array) -> Array:
         """Flags the labels that can be no class. With two classes, white is the second."""
-        if not self.names:
-            return np.asarray((labels < 0) & (labels != VOID))
-        whites = WHITES if self.names.keys() == {0, 1} else ()
-        known = np.array(sorted([VOID, *self.names, *whites]))
-        return np.asarray(known[known.searchsorted(labels).clip(max=len(known) - 1)] != labels)
+        places = positions(self._known, labels) if self.names else labels
+        return np.asarray((places < 0) & (labels != VOID))
 
     def refuse_label(self, source: str, label: int) -> InputError:
         if not self.names:
@@ -63,6 +65,16 @@ class Labelling:
             f"{source} holds the label {label}, which is none of the {len(self.names):,} classes "
             f"({a_few(self.names)}); add it to --labels, or use --ignore or --remap"
         )
+
+
+def positions(keys: Array, values: Array) -> Array:
+    """Where each value stands among ascending keys, or -1."""
+    if keys[0] < 0 or keys[-1] > 256 + values.size:
+        places = np.minimum(keys.searchsorted(values), len(keys) - 1)
+        return np.where(keys[places] == values, places, -1)
+    table = np.full(keys[-1] + 3, -1)
+    table[keys + 1] = np.arange(len(keys))
+    return table.take(np.add(values, 1, dtype=np.int64), mode="clip")
 
 
 def told_apart(names: Mapping[int, str]) -> dict[int, str]:

@@ -34,7 +34,7 @@ def stacks(cases: Iterable[LabelMaps]) -> Iterator[LabelMaps]:
 
 
 def _kind(case: LabelMaps) -> tuple[object, ...]:
-    return case.truth.shape, case.spacing
+    return case.truth.shape, case.truth.dtype, case.pred.dtype, case.spacing
 
 
 def _stack(held: list[LabelMaps]) -> LabelMaps:

@@ -10,7 +10,7 @@ from assay.core.threads import parallel, spans
 from assay.tasks.segmentation.pairs_kernel import count
 
 _KERNEL_TYPES = frozenset(map(np.dtype, (np.uint8, np.uint16, np.int32, np.int64)))
-_JOB_PIXELS = 1 << 20
+_SMALLEST_JOB, _LARGEST_JOB = 1 << 18, 1 << 21
 _BYTE_PAIRS = 1 << 16
 
 
@@ -39,10 +39,11 @@ def count_pairs(truth: Array, pred: Array) -> Pairs:
     order = "F" if truth[0].flags.f_contiguous and pred[0].flags.f_contiguous else "C"
     truth, pred = (side.reshape(len(side), -1, order=order) for side in (truth, pred))  # type: ignore[call-overload]
     cases, pixels = truth.shape
-    pieces = max(1, round(pixels / _JOB_PIXELS))
+    size = min(max(truth.size // 2, _SMALLEST_JOB), _LARGEST_JOB)
+    pieces = max(1, round(pixels / size))
     jobs = [
         (rows, columns)
-        for rows in spans(cases, max(1, _JOB_PIXELS // pixels))
+        for rows in spans(cases, -(-size // pixels))
         for columns in spans(pixels, -(-pixels // pieces))
     ]
     return join_pairs(parallel(lambda job: _count(truth[job], pred[job], job[0].start), jobs))
@@ -56,12 +57,13 @@ def _count(truth: Array, pred: Array, first_case: int) -> Pairs:
     cases, pixels = truth.shape
     truth, pred = _for_kernel(truth), _for_kernel(pred)
     room = min(pixels, _BYTE_PAIRS) if truth.itemsize == pred.itemsize == 1 else pixels
-    cells, sizes = np.empty((cases * room + 1, 3), np.int64), np.empty(cases, np.int64)
-    table = np.zeros(_BYTE_PAIRS, np.uint32)
-    repeats = count(truth.view(np.uint8), pred.view(np.uint8), pixels, table, cells, sizes)
+    cells, sizes = np.empty((cases * room, 3), np.int64), np.empty(cases, np.int64)
+    count(
+        truth.view(np.uint8), pred.view(np.uint8), pixels, np.zeros((2, _BYTE_PAIRS), np.uint32), cells, sizes
+    )
     case = np.arange(first_case, first_case + cases).repeat(sizes)
     pairs = Pairs(case, *cells[: len(case)].T.copy())
-    return pairs.merged() if repeats else pairs
+    return pairs.merged() if sizes.max() > _BYTE_PAIRS else pairs
 
 
 def _for_kernel(labels: Array) -> Array:

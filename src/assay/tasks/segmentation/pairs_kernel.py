@@ -1,21 +1,30 @@
-"""Counts the pixels of each (truth, prediction) pair of labels."""
+"""Counts the pixels of each (truth, prediction) pair of labels, a run of equal pairs at a time."""
 
 import cython
 from cython.cimports.assay.core.wide import wide_void
+from cython.cimports.assay.tasks.segmentation.intrinsics import lowest_bit, prefetch
 from cython.cimports.libc.stdint import int64_t, uint8_t, uint16_t, uint32_t, uint64_t
-from cython.cimports.libc.string import memcpy, memset
+from cython.cimports.libc.string import memcpy
 
 Size = cython.typedef(cython.Py_ssize_t)
-SMALL = cython.declare(Size, 8192)
+Label = cython.fused_type(cython.uchar, cython.ushort, cython.int, cython.longlong)
+Labels = cython.struct(start=cython.p_const_uchar, width=Size)
+Cells = cython.struct(
+    rows=cython.pointer[int64_t],
+    first=Size,
+    filled=Size,
+    slots=cython.pointer[uint32_t],
+    table=cython.pointer[uint32_t],
+)
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _word(start: cython.p_const_uchar) -> uint64_t:
+def _word(start: cython.p_const_void, index: Size) -> uint64_t:
     word: uint64_t = 0
-    memcpy(cython.address(word), start, 8)
+    memcpy(cython.address(word), cython.cast(cython.p_const_char, start) + 8 * index, 8)
     return word
 
 
@@ -23,199 +32,206 @@ def _word(start: cython.p_const_uchar) -> uint64_t:
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _label(labels: cython.p_const_uchar, width: Size, at: Size) -> int64_t:
-    if width == 1:
-        return labels[at]
-    if width == 2:
-        return cython.cast(cython.pointer[uint16_t], labels)[at]
-    if width == 4:
-        return cython.cast(cython.p_int, labels)[at]
-    return cython.cast(cython.pointer[int64_t], labels)[at]
-
-
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
-def _narrow(
-    labels: cython.p_const_uchar,
-    width: Size,
-    length: Size,
-    out: cython.p_uchar,
-    bits: cython.pointer[uint64_t],
-) -> wide_void:
-    """Copies the low bytes, and ORs all labels into `bits`, which shows whether anything was lost."""
-    at: Size
-    seen16: uint16_t = 0
-    seen32: uint32_t = 0
-    seen64: uint64_t = 0
-    if width == 2:
-        for at in range(length):
-            seen16 |= cython.cast(cython.pointer[uint16_t], labels)[at]
-            out[at] = cython.cast(uint8_t, cython.cast(cython.pointer[uint16_t], labels)[at])
-    elif width == 4:
-        for at in range(length):
-            seen32 |= cython.cast(cython.pointer[uint32_t], labels)[at]
-            out[at] = cython.cast(uint8_t, cython.cast(cython.pointer[uint32_t], labels)[at])
-    else:
-        for at in range(length):
-            seen64 |= cython.cast(cython.pointer[uint64_t], labels)[at]
-            out[at] = cython.cast(uint8_t, cython.cast(cython.pointer[uint64_t], labels)[at])
-    bits[0] |= seen16 | seen32 | seen64
-
-
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
-def _count_bytes(
-    truth: cython.p_const_uchar, pred: cython.p_const_uchar, length: Size, table: cython.pointer[uint32_t]
-) -> wide_void:
-    """Lists the groups of eight pixels in which a label changes. What lies between them is one run."""
-    changes = cython.declare(uint64_t[256])
-    busy = cython.declare(uint8_t[256])
-    cell = cython.declare(uint16_t[2048])
-    groups: Size = (length - 1) // 8
-    group: Size
-    at: Size
-    listed: Size = 0
-    done: Size = 0
-    for group in range(groups):
-        at = 8 * group
-        changes[group] = (_word(truth + at) ^ _word(truth + at + 1)) | (
-            _word(pred + at) ^ _word(pred + at + 1)
-        )
-    for group in range(groups):
-        busy[listed] = cython.cast(uint8_t, group)
-        listed += changes[group] != 0
-    if 2 * listed < groups:
-        for group in range(listed):
-            start: Size = 8 * busy[group]
-            table[truth[start] << 8 | pred[start]] += cython.cast(uint32_t, start - done)
-            for at in range(8):
-                table[truth[start + at] << 8 | pred[start + at]] += 1
-            done = start + 8
-        table[truth[done] << 8 | pred[done]] += cython.cast(uint32_t, 8 * groups - done)
-        done = 8 * groups
-    for at in range(done, length):
-        cell[at] = truth[at] << 8 | pred[at]
-    for at in range(done, length):
-        table[cell[at]] += 1
+def _label(labels: Labels, at: Size) -> int64_t:
+    if labels.width == 1:
+        return labels.start[at]
+    if labels.width == 8:
+        return cython.cast(cython.pointer[int64_t], labels.start)[at]
+    if labels.width == 4:
+        return cython.cast(cython.p_int, labels.start)[at]
+    return cython.cast(cython.pointer[uint16_t], labels.start)[at]
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _write(cell: cython.pointer[int64_t], truth: int64_t, pred: int64_t, pixels: int64_t) -> cython.void:
-    cell[0] = truth
-    cell[1] = pred
-    cell[2] = pixels
+def _changes(labels: Labels, at: Size) -> uint64_t:
+    """Not zero if any of 32 labels differs from the next."""
+    start: cython.p_const_uchar = labels.start + at * labels.width
+    steps: uint64_t = 0
+    word: Size
+    if labels.width == 1:
+        for word in range(4):
+            steps |= _word(start, word) ^ _word(start + 1, word)
+        return steps
+    for word in range(4):
+        prefetch(start + 1024 + 64 * word)
+    first: uint64_t = _word(start, 0)
+    for word in range(4 * labels.width):
+        steps |= _word(start, word) ^ first
+    return (
+        steps
+        | (_word(start + labels.width, 4 * labels.width - 1) ^ first)
+        | (_word(start + labels.width, 0) ^ first)
+    )
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _flag_steps(labels: cython.pointer[Label], flags: cython.p_uchar) -> cython.void:
+    lane: Size
+    for lane in range(32):
+        flags[lane] = labels[lane] != labels[lane + 1]
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _flag_ends(labels: Labels, at: Size, flags: cython.p_uchar) -> cython.void:
+    start: cython.p_const_uchar = labels.start + at * labels.width
+    if labels.width == 1:
+        _flag_steps(cython.cast(cython.p_uchar, start), flags)
+    elif labels.width == 8:
+        _flag_steps(cython.cast(cython.p_longlong, start), flags)
+    elif labels.width == 4:
+        _flag_steps(cython.cast(cython.p_int, start), flags)
+    else:
+        _flag_steps(cython.cast(cython.p_ushort, start), flags)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _add(cells: cython.pointer[Cells], truth: int64_t, pred: int64_t, pixels: int64_t) -> cython.void:
+    """A slot remembers the row of its last pair. Pairs of bytes never share one, and others seldom do."""
+    spread: uint32_t = cython.cast(uint32_t, truth >> 8) * 40503 + cython.cast(uint32_t, pred >> 8) * 27073
+    slot: uint16_t = cython.cast(
+        uint16_t, spread + (cython.cast(uint32_t, truth) << 8) + cython.cast(uint8_t, pred)
+    )
+    row: Size = cells.slots[slot]
+    if cells.first <= row < cells.filled and cells.rows[3 * row] == truth and cells.rows[3 * row + 1] == pred:
+        cells.rows[3 * row + 2] += pixels
+        return
+    row = cells.filled
+    cells.slots[slot] = cython.cast(uint32_t, row)
+    cells.rows[3 * row], cells.rows[3 * row + 1], cells.rows[3 * row + 2] = truth, pred, pixels
+    cells.filled += 1
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _narrow(labels: Labels, start: Size, out: cython.p_uchar) -> cython.bint:
+    """Copies 512 labels, and returns whether they are all bytes."""
+    bits: int64_t = 0
+    at: Size
+    if labels.width == 1:
+        memcpy(out, labels.start + start, 512)
+        return True
+    for at in range(512):
+        bits |= _label(labels, start + at)
+        out[at] = cython.cast(uint8_t, _label(labels, start + at))
+    return bits >> 8 == 0
 
 
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def _count_tile(
-    truth: cython.p_const_uchar,
-    truth_width: Size,
-    pred: cython.p_const_uchar,
-    pred_width: Size,
-    length: Size,
-    table: cython.pointer[uint32_t],
-    cells: cython.pointer[int64_t],
-) -> Size:
-    """Adds pairs of bytes to `table`, and lists runs of other pairs in `cells`. Returns how many runs."""
-    truth_bytes = cython.declare(cython.uchar[2048])
-    pred_bytes = cython.declare(cython.uchar[2048])
-    bits: uint64_t = 0
-    if truth_width > 1:
-        _narrow(truth, truth_width, length, truth_bytes, cython.address(bits))
-    if pred_width > 1:
-        _narrow(pred, pred_width, length, pred_bytes, cython.address(bits))
-    if bits < 256:
-        if truth_width > 1:
-            truth = truth_bytes
-        if pred_width > 1:
-            pred = pred_bytes
-        _count_bytes(truth, pred, length, table)
-        return 0
-    runs: Size = 0
+def _count_noise(
+    truth: Labels, pred: Labels, at: cython.pointer[Size], table: cython.pointer[uint32_t]
+) -> wide_void:
+    """Counts 512 pixels one by one and moves `at` past them, if their labels are all bytes."""
+    rows = cython.declare(cython.uchar[512])
+    columns = cython.declare(cython.uchar[512])
+    places = cython.declare(uint16_t[512])
+    lane: Size
+    if _narrow(truth, at[0], rows) and _narrow(pred, at[0], columns):
+        for lane in range(512):
+            places[lane] = rows[lane] << 8 | columns[lane]
+        for lane in range(512):
+            table[places[lane]] += 1
+        at[0] += 512
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _count_case(truth: Labels, pred: Labels, pixels: Size, cells: cython.pointer[Cells]) -> wide_void:
+    truth_ends = cython.declare(cython.uchar[32])
+    pred_ends = cython.declare(cython.uchar[32])
+    # Multiplying by this gathers the low bits of eight bytes in the top one.
+    gather: uint64_t = 0x0102040810204080
+    noisy: cython.bint = False
     at: Size = 0
-    while at < length:
-        row: int64_t = _label(truth, truth_width, at)
-        column: int64_t = _label(pred, pred_width, at)
-        start: Size = at
-        at += 1
-        while (
-            at < length and _label(truth, truth_width, at) == row and _label(pred, pred_width, at) == column
-        ):
-            at += 1
-        if 0 <= (row | column) < 256:
-            table[row << 8 | column] += cython.cast(uint32_t, at - start)
-        else:
-            _write(cells + 3 * runs, row, column, at - start)
-            runs += 1
-    return runs
+    done: Size = 0
+    lane: Size
+    while at + 32 < pixels:
+        if _changes(truth, at) | _changes(pred, at):
+            _flag_ends(truth, at, truth_ends)
+            _flag_ends(pred, at, pred_ends)
+            ends: uint32_t = 0
+            sums: uint64_t = 0
+            for lane in range(4):
+                flags: uint64_t = _word(truth_ends, lane) | _word(pred_ends, lane)
+                ends |= cython.cast(uint32_t, flags * gather >> 56) << 8 * lane
+                sums += flags
+            past: Size = at
+            if sums % 255 > 12 and at + 512 < pixels:
+                _count_noise(truth, pred, cython.address(past), cells.table)
+            if past > at:
+                if at > done:
+                    _add(cells, _label(truth, done), _label(pred, done), at - done)
+                at = done = past
+                noisy = True
+                continue
+            while ends:
+                last: Size = at + lowest_bit(ends)
+                _add(cells, _label(truth, last), _label(pred, last), last + 1 - done)
+                done = last + 1
+                ends &= ends - 1
+        at += 32
+    for lane in range(at, pixels):
+        _add(cells, _label(truth, lane), _label(pred, lane), lane + 1 - done)
+        done = lane + 1
+    if noisy:
+        _drain(cells)
 
 
 @cython.cfunc
+@cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _drain(table: cython.pointer[uint32_t], rows: cython.p_uchar, cells: cython.pointer[int64_t]) -> Size:
-    """Moves the counts in the flagged rows of `table` to `cells`. Returns how many."""
-    filled: Size = 0
-    row: Size
+def _drain(cells: cython.pointer[Cells]) -> cython.void:
     block: Size
     at: Size
-    for row in range(256):
-        for block in range(16 * row, 16 * (row + rows[row])):
-            used: uint32_t = 0
-            for at in range(16):
-                used |= table[16 * block + at]
-            for at in range(16 * block, 16 * (block + (used != 0))):
-                _write(cells + 3 * filled, row, at & 255, table[at])
-                filled += table[at] != 0
-                table[at] = 0
-    return filled
+    for block in range(0, 65536, 64):
+        used: uint32_t = 0
+        for at in range(64):
+            used |= cells.table[block + at]
+        for at in range(block, block + 64 * (used != 0)):
+            if cells.table[at]:
+                _add(cells, at >> 8, at & 255, cells.table[at])
+                cells.table[at] = 0
 
 
 def count(
     truth: cython.const[cython.uchar][:, ::1],
     pred: cython.const[cython.uchar][:, ::1],
     pixels: Size,
-    table: uint32_t[::1],
-    cells: int64_t[:, ::1],
+    scratch: uint32_t[:, ::1],
+    rows: int64_t[:, ::1],
     sizes: int64_t[::1],
-) -> bool:
-    """Fills `cells` with (truth, prediction, count), and `sizes` with each case's number of them.
+) -> None:
+    """Fills `rows` with (truth, prediction, count), and `sizes` with how many each case has.
 
-    A case is a row: the bytes of uint8, uint16, int32 or int64 labels. `table` is 65,536 zeros, and
-    `cells` has a row to spare. Returns whether a pair may be listed twice for a case.
+    A case is a row: the bytes of uint8, uint16, int32 or int64 labels. `scratch` is twice 65,536 zeros.
     """
-    truth_width: Size = truth.shape[1] // pixels
-    pred_width: Size = pred.shape[1] // pixels
-    rows = cython.declare(cython.uchar[256])
-    filled: Size = 0
-    repeats: cython.bint = False
+    cells = cython.declare(Cells)
+    cells.rows, cells.filled = cython.address(rows[0, 0]), 0
+    cells.slots, cells.table = cython.address(scratch[0, 0]), cython.address(scratch[1, 0])
+    truths = cython.declare(Labels)
+    preds = cython.declare(Labels)
+    truths.width, preds.width = truth.shape[1] // pixels, pred.shape[1] // pixels
     unit: Size
-    at: Size
     with cython.nogil:
         for unit in range(sizes.shape[0]):
-            first: Size = filled
-            for at in range(0, pixels, 2048):
-                filled += _count_tile(
-                    cython.address(truth[unit, at * truth_width]),
-                    truth_width,
-                    cython.address(pred[unit, at * pred_width]),
-                    pred_width,
-                    min(2048, pixels - at),
-                    cython.address(table[0]),
-                    cython.address(cells[filled, 0]),
-                )
-            repeats |= filled > first
-            # For a small image, a second look at it is quicker than a look at the whole table.
-            memset(rows, pixels > SMALL, 256)
-            for at in range(0 if pixels > SMALL else pixels):
-                rows[_label(cython.address(truth[unit, 0]), truth_width, at) & 255] = 1
-            filled += _drain(cython.address(table[0]), rows, cython.address(cells[filled, 0]))
-            sizes[unit] = filled - first
-    return repeats
+            truths.start, preds.start = cython.address(truth[unit, 0]), cython.address(pred[unit, 0])
+            cells.first = cells.filled
+            _count_case(truths, preds, pixels, cython.address(cells))
+            sizes[unit] = cells.filled - cells.first

@@ -91,8 +91,8 @@ def _empty_notes(cells: Cells) -> Iterator[str]:
     if missed or false:
         cost = "0 and are charged the image's diagonal" if cells.settings.boundary_figures else "0"
         yield (
-            f"Counting each class in each case, {missed:,} have an empty prediction and {false:,} an empty truth. "
+            f"Masks of one class in one case: {missed:,} with an empty prediction, {false:,} with an empty truth. "
             f"They score {cost}."
         )
     if neither := len(cells.tally) * np.count_nonzero(cells.is_foreground) - np.count_nonzero(counts):
-        yield f"Counting each class in each case, {neither:,} are empty on both sides. Means over cases leave them out."
+        yield f"Masks of one class in one case: {neither:,} empty on both sides. Means over cases leave them out."

@@ -1,0 +1,13 @@
+cdef extern from *:
+    """
+    #ifdef _MSC_VER
+    #include <intrin.h>
+    static int assay_lowest_bit(unsigned long bits) { unsigned long at; _BitScanForward(&at, bits); return at; }
+    #define assay_prefetch(address)
+    #else
+    #define assay_lowest_bit __builtin_ctz
+    #define assay_prefetch __builtin_prefetch
+    #endif
+    """
+    int lowest_bit "assay_lowest_bit"(unsigned int bits) noexcept nogil
+    void prefetch "assay_prefetch"(const void* address) noexcept nogil
