@@ -1,5 +1,6 @@
 """The `assay` command. Exit status: 0 done, 1 a requirement failed, 2 bad input or usage."""
 
+import gc
 import os
 import shlex
 import sys
@@ -67,6 +68,8 @@ def _refuse(cause: object) -> int:
 
 
 def run() -> NoReturn:
+    # Imports make many objects and no garbage: collecting them, now or at exit, is a tenth of a short run.
+    gc.set_threshold(500_000)
     try:
         status = main(sys.argv[1:])
     except KeyboardInterrupt:
@@ -78,4 +81,5 @@ def run() -> NoReturn:
         # Python would try again to flush a closed pipe or a full disk, and wait for busy threads.
         sys.stderr.flush()
         os._exit(status)
+    gc.freeze()
     sys.exit(status)

@@ -9,7 +9,7 @@ from assay.core.arrays import Array, Floats
 from assay.core.threads import parallel, spans
 from assay.stats.evidence import Evidence, Reading
 from assay.stats.options import Options
-from assay.stats.plan import Plan
+from assay.stats.plan import FEWEST_UNITS, Plan
 
 Lanes: TypeAlias = Callable[[Array], tuple[Floats, Floats]]
 """From counts[cluster, lane] to the values and the supports, each as [lane, figure]."""
@@ -28,6 +28,8 @@ class Moments(NamedTuple):
     variance: Floats
     units: Floats
     """How many equal, independent units each figure rests on."""
+    variance_units: Floats
+    """How many its variance rests on, for Student's t."""
 
 
 def lanes_of(evidence: Sequence[Evidence], chosen: Sequence[Found], plan: Plan) -> Lanes:
@@ -67,4 +69,5 @@ def resample(lanes: Lanes, figures: int, plan: Plan, options: Options) -> Moment
         # A sum under Poisson counts has a relative variance of one over Kish's number, or four over it
         # where each unit takes the product of two counts.
         units = (1 if plan.sides is None else 4) * options.resamples / wobble
-    return Moments(bias, variance, np.maximum(np.fmin(units, plan.effective), 1))
+    units = np.maximum(np.fmin(units, plan.effective), 1)
+    return Moments(bias, variance, units, np.maximum(units * plan.evenness, np.minimum(units, FEWEST_UNITS)))

@@ -114,7 +114,7 @@ def _resampled_tests(
         (one, support), (two, other_support) = first(counts), second(counts)
         return one - two, support + other_support
 
-    bias, variance, units = resample(gaps, len(pairs), draws, options)
+    bias, variance, units, variance_units = resample(gaps, len(pairs), draws, options)
     flips = (
         _sign_flips(gaps, draws) if draws.draws <= _MOST_UNITS_FOR_SIGN_FLIPS else np.full(len(pairs), np.nan)
     )
@@ -130,10 +130,10 @@ def _resampled_tests(
             p = float(abs(gap) < 1e-12)
         else:
             error = math.sqrt(variance[place])
-            half = error * student_quantile(options.level, count)
+            half = error * student_quantile(options.level, variance_units[place])
             # The interval holds the estimate, so the test takes whichever centre is nearer to zero.
             nearer = min(abs(gap), abs(centre)) if gap * centre > 0 else 0.0
-            p = 2 * float(stdtr(max(count - 1, 1), -nearer / error))
+            p = 2 * float(stdtr(max(variance_units[place] - 1, 1), -nearer / error))
         flipped = not math.isnan(flips[place])
         # However large the gaps, n units all favour one model by chance once in 2^(n-1).
         p = max(float(flips[place]) if flipped else p, 0.5 ** (round(count) - 1))

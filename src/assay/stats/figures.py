@@ -98,13 +98,16 @@ def _bootstrapped(
 ) -> Iterator[tuple[tuple[int, int], Interval]]:
     draws = plan(study.units, options.seed)
     ends = np.cumsum([np.size(one.reading.value) for one in chosen]).tolist()
-    bias, variance, units = resample(lanes_of(study.evidence, chosen, draws), ends[-1], draws, options)
+    moments = np.array(resample(lanes_of(study.evidence, chosen, draws), ends[-1], draws, options))
     method = "group bootstrap" if study.units.group else "bootstrap"
     for one, span in zip(chosen, map(slice, [0, *ends], ends), strict=False):
         value, excess = np.ravel(one.reading.value), one.reading.excess
+        bias, variance, units, variance_units = moments[:, span]
         # An excess is a cautious guess, so it moves only the low end.
-        centres = [value - np.ravel(excess(draws.clusters)), value] if excess else [value - bias[span]]
-        low, high = shaped(one.reading.metric, np.array(centres), variance[span], units[span], options.level)
+        centres = [value - np.ravel(excess(draws.clusters)), value] if excess else [value - bias]
+        low, high = shaped(
+            one.reading.metric, np.array(centres), variance, units, options.level, variance_units
+        )
         yield one[:2], Interval(low[0], high[-1], method)
 
 

@@ -25,6 +25,8 @@ class Plan:
     """How many counts one resample draws."""
     effective: float
     """Kish's number of equal units that the weighted ones are worth."""
+    evenness: float
+    """The share of those that a variance is worth, which squares the weights (Satterthwaite)."""
     sides: tuple[Integers, Integers] | None = None
     """Where units lie between two identities, each cluster's two draws."""
 
@@ -57,7 +59,8 @@ def plan(units: Units, seed: int) -> Plan:
     weight = units.weight
     if not units.group:
         of_unit, count = _dealt(units.count, _BUNDLES, seed)
-        return Plan(Clusters(of_unit, count, weight), count, units.count if weight is None else _kish(weight))
+        worth = (units.count, 1.0) if weight is None else _worth(weight)
+        return Plan(Clusters(of_unit, count, weight), count, *worth)
     sides, sizes = _identities(units)
     present = np.flatnonzero(sizes)
     draw_of = np.zeros(len(sizes), np.int32)
@@ -65,13 +68,15 @@ def plan(units: Units, seed: int) -> Plan:
         len(present), _BUNDLES if len(sides) == 1 else _BUNDLES_OF_IDENTITIES, seed
     )
     if len(sides) == 1:
-        return Plan(Clusters(draw_of[sides[0]], draws, weight), draws, _kish(sizes))
+        return Plan(Clusters(draw_of[sides[0]], draws, weight), draws, *_worth(sizes))
     first, second = draw_of[sides]
     pair = np.minimum(first, second) * draws + np.maximum(first, second)
     used = np.bincount(pair, minlength=draws * draws) > 0
     cluster_of = (np.cumsum(used) - 1).astype(np.int32)
     pairs = np.flatnonzero(used)
-    return Plan(Clusters(cluster_of[pair], len(pairs), weight), draws, _kish(sizes), np.divmod(pairs, draws))
+    return Plan(
+        Clusters(cluster_of[pair], len(pairs), weight), draws, *_worth(sizes), np.divmod(pairs, draws)
+    )
 
 
 def _identities(units: Units) -> tuple[Integers, Floats]:
@@ -88,9 +93,11 @@ def _dealt(count: int, bundles: int, seed: int) -> tuple[Integers, int]:
     return np.bitwise_and(dealt, bundles - 1, dtype=np.int32), bundles
 
 
-def _kish(weight: Floats) -> float:
-    shares = weight / weight.sum()
-    return float(1 / np.square(shares, out=shares).sum())
+def _worth(weight: Floats) -> tuple[float, float]:
+    """A plan's `effective` and `evenness`."""
+    powers = weight / weight.sum()
+    squares = float(np.square(powers, out=powers).sum())
+    return 1 / squares, squares**3 / float(np.square(powers, out=powers).sum())
 
 
 @cache
