@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 from rich.cells import cell_len
 from views import samples
 
-from assay.core.result import Figure, Table
+from assay.core.result import Difference, Figure, Rival, Table
 from assay.views import terminal, wording
 from assay.views.markdown import to_markdown
 from assay.views.spreadsheet import to_csv
@@ -32,7 +32,7 @@ class Screen(io.StringIO):
         (1 - 1e-8, "0.99999999"),
         (0.00002, "2.0e-05"),
         (12.345, "12.35"),
-        (1234567.0, "1,234,567"),
+        (1234567.4, "1,234,567"),
         (math.nan, "undefined"),
         (math.inf, "inf"),
     ],
@@ -116,3 +116,48 @@ def test_text_views_load_no_drawing_library():
     script = "import sys, assay.views.terminal, assay.views.markdown, assay.views.files; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"matplotlib", "jinja2", "PIL", "rich"} & set(loaded)
+
+
+def test_in_a_ranking_each_verdict_is_about_its_own_row():
+    behind = Difference(-0.04, -0.07, -0.01, 0.004, 0.008, "worse")
+    ahead = Difference(0.1, 0.05, 0.15, 0.001, 0.002, "better")
+    rivals = [
+        Rival("strong", samples.figures(0.04), {"roc_auc": behind}),
+        Rival("weak", samples.figures(-0.1), {"roc_auc": ahead}),
+    ]
+    lines = terminal.to_text(samples.plain(rivals=rivals)).partition("Models, best first\n")[2].splitlines()
+    assert [" ".join(line.split()) for line in lines[1:4]] == [
+        "strong 0.9700 +0.0400 [+0.0100, +0.0700] 0.008 better",
+        "forest 0.9300",
+        "weak 0.8300 -0.1000 [-0.1500, -0.0500] 0.002 worse",
+    ]
+
+
+def test_of_many_differences_one_against_the_verdict_is_never_hidden():
+    names = ["roc_auc", *(f"figure{index}" for index in range(20))]
+    comparison = dict.fromkeys(names, Difference(0.1, 0.05, 0.15, 0.001, 0.001, "better"))
+    comparison["figure19"] = Difference(-0.1, -0.15, -0.05, 0.001, 0.001, "worse")
+    metrics = dict.fromkeys(names, Figure(0.5))
+    text = terminal.to_text(samples.plain(metrics=metrics, rivals=[Rival("old", metrics, comparison)]))
+    assert re.search("figure19 .* worse", text)
+    assert "The other figures: 15 better." in text
+
+
+def test_counts_have_no_decimals_and_perfect_rates_keep_theirs():
+    classes = {
+        name: {"f1": Figure(1.0), "support": Figure(rows)} for name, rows in (("a", 1200.0), ("b", 1.0))
+    }
+    text = terminal.to_text(samples.plain(per_class=classes))
+    assert re.search(r"a +1.0000 +1,200\n +b +1.0000 +1\n", text)
+
+
+def test_notes_go_to_standard_error_and_so_do_failed_gates_beside_json(capsys):
+    result = samples.crowded(["new", "old"])
+    terminal.show_job(result, ["report.html"], tables=True)
+    out, err = capsys.readouterr()
+    assert err.splitlines() == ["Note: no new in the truth", "Note: no old in the truth", "Wrote report.html"]
+    assert "FAILED: f1[class=new]>=0.9" in out
+    terminal.show_job(result, [], tables=False)
+    out, err = capsys.readouterr()
+    assert not out
+    assert "FAILED: f1[class=new]>=0.9" in err

@@ -26,7 +26,7 @@ def draw_curves(ax: Axes, models: Mapping[str, Curves]) -> None:
     if chart.guide:
         ax.plot(_place(chart.guide.x, chart.x), _place(chart.guide.y, chart.y), ":", color=GREY, linewidth=1)
     single = all(len(each.lines) == 1 for each in models.values())
-    add_legend(ax, _colour_by_model(ax, models) if single else _colour_by_line(ax, models))
+    add_legend(ax, _colour_by_model(ax, models) if single else _colour_by_line(ax, models), below=not single)
     _set_axis(ax, "x", chart.x)
     _set_axis(ax, "y", chart.y)
     ax.grid(True)
@@ -61,32 +61,36 @@ def _colour_by_line(ax: Axes, models: Mapping[str, Curves]) -> Legend:
 
 
 def draw_histogram(ax: Axes, models: Mapping[str, Histogram]) -> None:
+    """A second model hangs below the first, since four overlaid histograms cannot be read."""
     chart = next(iter(models.values()))
-    legend: Legend = []
-    for rank, (model, each) in enumerate(list(models.items())[:2]):
+    legend: dict[str, Artist] = {}
+    for side, (model, each) in zip((1, -1), models.items(), strict=False):
         for colour, (name, counts) in zip(COLOURS, each.counts.items(), strict=False):
-            shares = counts / (counts.sum() or 1)
-            if rank:
-                handle = ax.stairs(shares, each.edges, color=colour, linestyle=DASHES[rank], linewidth=1.2)
-            else:
-                handle = ax.stairs(shares, each.edges, color=colour, fill=True, alpha=0.55, linewidth=0)
-            legend.append((handle, label(model if len(models) > 1 else "", name)))
+            shares = side * counts / (counts.sum() or 1)
+            legend[label(name)] = ax.stairs(
+                shares, each.edges, color=colour, fill=True, alpha=0.6, linewidth=0
+            )
+        if len(models) > 1:
+            height, edge = (0.99, "top") if side > 0 else (0.01, "bottom")
+            ax.text(0.02, height, label(model), transform=ax.transAxes, va=edge, weight="bold")
+    if len(models) > 1:
+        ax.axhline(0, color=INK, linewidth=0.6)
+        ax.use_sticky_edges = False
+        ax.margins(y=0.11)
     if chart.threshold is not None and math.isfinite(chart.threshold):
         line = ax.axvline(chart.threshold, color=INK, linewidth=1, linestyle=":")
-        legend.append((line, f"threshold {chart.threshold:.4g}"))
+        legend[f"threshold {chart.threshold:.4g}"] = line
     _set_axis(ax, "x", chart.x)
     ax.set_ylabel("Share of its class")
-    ax.yaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{share * 100:.3g}%"))
+    ax.yaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{abs(share) * 100:.3g}%"))
     ax.grid(True, axis="y")
-    add_legend(ax, legend)
+    add_legend(ax, [(handle, text) for text, handle in legend.items()], below=True)
 
 
 def draw_bars(ax: Axes, models: Mapping[str, Bars]) -> None:
     chart = next(iter(models.values()))
     names = list(chart.values)[:ROWS]
-    # A name that a rival lacks, such as a pair that it seldom confuses, is unknown there and not zero.
-    shown = [(model, each) for model, each in models.items() if set(each.values) >= set(names)]
-    shown = shown[: max(1, 24 // max(len(names), 1))]
+    shown = list(models.items())[: max(2, 24 // max(len(names), 1))]
     height = 0.76 / len(shown)
     legend: Legend = []
     for rank, (colour, (model, each)) in enumerate(zip(COLOURS, shown, strict=False)):
@@ -134,11 +138,14 @@ def _set_axis(ax: Axes, which: Literal["x", "y"], axis: Axis) -> None:
     ticker = ax.xaxis if which == "x" else ax.yaxis
     ticker.set_label_text(literal(axis.label))
     if axis.scale == "probit":
-        low, high = axis.limits or (1e-4, 0.6)
-        rates = np.array([rate for rate in _PROBIT_TICKS if low <= rate <= high])
-        labels = [f"{rate * 100:g}%" if rate >= 1e-4 else "" for rate in rates]
-        ticker.set_ticks(_place(rates, axis), labels)
-        ax.set(**{f"{which}lim": tuple(_place(np.array([low, high]), axis))})
+        limits = axis.limits or (1e-4, 0.6)
+        low, high = _place(np.array(limits), axis)
+        ticks: dict[float, str] = {}
+        for rate, place in zip(_PROBIT_TICKS, _place(np.array(_PROBIT_TICKS), axis), strict=True):
+            if limits[0] <= rate <= limits[1] and place - max(ticks, default=-math.inf) > (high - low) / 7:
+                ticks[place] = f"{rate * 100:g}%"
+        ticker.set_ticks(list(ticks), list(ticks.values()))
+        ax.set(**{f"{which}lim": (low, high)})
     elif axis.scale == "log":
         ax.set(**{f"{which}scale": "log", f"{which}lim": axis.limits or (None, None)})
         ticker.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))

@@ -1,8 +1,9 @@
 """The cells and footnotes that tables of text are made of."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from assay.core.result import Cell, Difference, Figure, Result
@@ -11,6 +12,7 @@ from assay.views import wording
 Tone = Literal["", "strong", "good", "bad", "faint"]
 _TONES: dict[str, Tone] = {"better": "good", "worse": "bad", "inconclusive": "faint"}
 ABSENT = Figure(math.nan)
+_ZEROS = re.compile(r"\.0+(?=\*?$)")
 MORE_COLUMNS = "The JSON has more columns."
 
 
@@ -36,8 +38,12 @@ class Sheet:
     """Columns that do not fit a terminal continue below, rather than being left out."""
 
     @property
-    def with_intervals(self) -> set[int]:
-        return {column for row in self.rows for column, entry in enumerate(row) if entry.interval}
+    def interval_widths(self) -> list[int]:
+        """The length of each column's longest interval."""
+        return [
+            max(len(entry.interval) for entry in column)
+            for column in zip(self.header, *self.rows, strict=True)
+        ]
 
     def is_numeric(self, column: int) -> bool:
         return any(row[column].value is not None for row in self.rows)
@@ -61,6 +67,25 @@ def figure_entry(figure: Figure, with_interval: bool = True, with_method: bool =
     span = wording.interval(figure) if with_interval else ""
     hint = wording.inert(figure.reason or (with_method and figure.method) or "")
     return Entry(text, span, figure.value, "faint" if math.isnan(figure.value) else "", hint)
+
+
+def as_counts(rows: Sequence[Sequence[Entry]]) -> list[list[Entry]]:
+    """Drops the decimals from each column that holds only whole numbers, unless they are 0 and 1."""
+
+    def tidied(column: Sequence[Entry]) -> Sequence[Entry]:
+        values = [each.value for each in column if each.value is not None and not math.isnan(each.value)]
+        if (
+            max(values, default=0) <= 1
+            or any(value % 1 for value in values)
+            or any(e.interval for e in column)
+        ):
+            return column
+        return [
+            each._replace(text=_ZEROS.sub("", each.text)) if each.value is not None else each
+            for each in column
+        ]
+
+    return [list(row) for row in zip(*map(tidied, zip(*rows, strict=True)), strict=True)]
 
 
 def _starred(figure: Figure) -> bool:
@@ -102,3 +127,9 @@ def remarks(figures: Iterable[tuple[str, Figure | Difference]], most: int = 3) -
     if len(names_by_reason) > most:
         lines.append(f"The JSON has {wording.count(len(names_by_reason) - most, 'more reason')}.")
     return lines + ["* Optimistic: its threshold was picked by looking at the truth."] * optimistic
+
+
+def without_blank_columns(sheet: Sheet) -> Sheet:
+    kept = [index for index in range(len(sheet.header)) if any(row[index].text for row in sheet.rows)]
+    rows = [[row[index] for index in kept] for row in sheet.rows]
+    return replace(sheet, header=[sheet.header[index] for index in kept], rows=rows)

@@ -3,16 +3,16 @@
 import base64
 import io
 from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 
 import numpy as np
-from PIL import Image, ImageColor, ImageOps
+from PIL import Image, ImageColor
 
 from assay.core.arrays import Array
-from assay.core.errors import InputError, a_few
+from assay.core.errors import a_few
 from assay.core.exhibits import GALLERY_CASES, Box, Case, Gallery, Outcome
-from assay.readers.folders import PICTURE_EXTENSIONS, PathLike, list_files, without_extension
+from assay.readers.folders import PathLike
+from assay.views.photographs import Album, Size
 
 # Okabe and Ito's colours again, far apart in brightness too.
 COLOURS = {
@@ -30,7 +30,7 @@ _SIDE = 480
 @dataclass(frozen=True)
 class Picture:
     case: Case
-    size: tuple[float, float]
+    size: Size
     photograph: str
     outcomes: str
     """This and the photograph are data addresses, or empty."""
@@ -66,11 +66,10 @@ class Wall:
 
 def hang(gallery: Gallery, images: PathLike | None) -> Wall:
     """A photograph that is missing or damaged costs a remark, and not the whole report."""
-    files = {} if images is None else _photographs(Path(images))
+    album = None if images is None else Album(images)
     pictures, lacking = [], []
     for case in gallery.cases[:GALLERY_CASES]:
-        path = _find(case.name, files)
-        photograph = _open(path) if path else None
+        photograph = album.open(case.name, _extent(case)) if album else None
         if images is not None and photograph is None:
             lacking.append(case.name)
         pictures.append(_picture(case, photograph))
@@ -87,66 +86,34 @@ def hang(gallery: Gallery, images: PathLike | None) -> Wall:
     return Wall(gallery, pictures, legend, remarks)
 
 
-def _photographs(folder: Path) -> dict[str, Path]:
-    if not folder.is_dir():
-        raise InputError(f"{folder} is not a folder; give the folder that holds the photographs")
-    paths = list_files(folder, PICTURE_EXTENSIONS)
-    return {without_extension(path.relative_to(folder).as_posix()).casefold(): path for path in paths}
-
-
-def _find(name: str, files: dict[str, Path]) -> Path | None:
-    """By path, else by base name, else with a suffix such as `_image`; never one of several."""
-    name = name.casefold()
-    stem = without_extension(name) if name.endswith(PICTURE_EXTENSIONS) else name
-    if stem in files:
-        return files[stem]
-    base = stem.rpartition("/")[2]
-    bases = [(key.rpartition("/")[2], path) for key, path in files.items()]
-    same = [path for key, path in bases if key == base]
-    found = same or [path for key, path in bases if _has_suffix(key, base)]
-    return found[0] if len(found) == 1 else None
-
-
-def _has_suffix(name: str, base: str) -> bool:
-    """`12_image` is image 12, but `12_3` is another."""
-    head, _, suffix = name.rpartition("_")
-    return head == base and (suffix[:1].isalpha() or suffix == "0000")
-
-
-def _open(path: Path) -> Image.Image | None:
-    try:
-        with Image.open(
-            path, formats=("JPEG", "PNG", "TIFF", "BMP", "GIF", "WEBP", "JPEG2000", "PPM")
-        ) as file:
-            image = ImageOps.exif_transpose(file)
-            return _stretched(np.asarray(image)) if image.mode[0] in "IF" else image.convert("RGB")
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
-        return None
-
-
-def _stretched(values: Array) -> Image.Image:
-    """A deep grey image, such as a scan, with its usual range spread from black to white."""
-    values = np.nan_to_num(values.astype(np.float32))
-    low, high = np.percentile(values, [0.5, 99.5])
-    return Image.fromarray((np.clip((values - low) / (high - low or 1), 0, 1) * 255).astype(np.uint8))
+def _extent(case: Case) -> Size | None:
+    """The width and height that the case says it has."""
+    if case.size and min(case.size) > 0:
+        return case.size
+    return None if case.outcomes is None else (case.outcomes.shape[1], case.outcomes.shape[0])
 
 
 def _picture(case: Case, photograph: Image.Image | None) -> Picture:
+    """It has the photograph's shape, whatever the case was measured in."""
     # Mistakes are kept first and drawn last.
     boxes = sorted(case.boxes, key=lambda box: box.outcome in _NO_MISTAKE)[:_BOXES][::-1]
-    if case.size and min(case.size) > 0:
-        size = case.size
-    elif photograph:
-        size = photograph.size
-    elif case.outcomes is not None:
-        size = case.outcomes.shape[1], case.outcomes.shape[0]
-    else:
-        corners = [(1.0, 1.0), *((box.x + box.width, box.y + box.height) for box in boxes)]
-        size = 1.05 * max(x for x, _ in corners), 1.05 * max(y for _, y in corners)
+    reach = (
+        1.05 * max([1, *(box.x + box.width for box in boxes)]),
+        1.05 * max([1, *(box.y + box.height for box in boxes)]),
+    )
+    extent = _extent(case) or (photograph.size if photograph else reach)
+    shape = photograph.size if photograph else extent
+    width, height = (_SIDE * side / max(shape) for side in shape)
+    across, down = width / extent[0], height / extent[1]
+    boxes = [
+        replace(box, x=box.x * across, y=box.y * down, width=box.width * across, height=box.height * down)
+        for box in boxes
+    ]
     if photograph:
         photograph.thumbnail((_SIDE, _SIDE))
     backdrop = _address(photograph, "jpeg", quality=70) if photograph else ""
-    return Picture(case, size, backdrop, "" if case.outcomes is None else _outcome_map(case.outcomes), boxes)
+    outcomes = "" if case.outcomes is None else _outcome_map(case.outcomes)
+    return Picture(case, (width, height), backdrop, outcomes, boxes)
 
 
 def _outcome_map(outcomes: Array) -> str:

@@ -24,6 +24,12 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _HEADLINES = 4
+_BEST_KNOWN = {
+    "classify": "roc_auc average_precision accuracy f1 f1_macro top5_accuracy roc_auc_macro",
+    "detect": "ap ap50 ap75 ar100",
+    "segment": "pq sq rq foreground_miou miou hd95 nsd mean_dice pixel_accuracy",
+    "tamper": "f1 iou mcc pixel_auc",
+}
 _MOVING_POINTS = {"roc": ("fpr", "recall"), "pr": ("recall", "precision")}
 # Inside a page, a drawing needs no namespace or style sheet, and its groups' ids would repeat.
 _STANDALONE = re.compile(r'(?<=<g) id="[^"]*"|<defs>\s*<style.*?</defs>', re.DOTALL)
@@ -51,7 +57,10 @@ def to_html(
     own: Exhibits = next(iter(exhibits.values()), {})
     worst, slider = (own[kind]() if kind in own else None for kind in ("gallery", "slider"))
     wall = gallery.hang(worst, images) if isinstance(worst, Gallery) and worst.cases else None
-    drawings = [_draw(kind, result, exhibits) for kind in plots.kinds(result, exhibits)]
+    kinds = [
+        kind for kind in plots.kinds(result, exhibits) if kind != "per_class" or len(result.per_class) > 2
+    ]
+    drawings = [_draw(kind, result, exhibits) for kind in kinds]
     script = _asset("report.js")
     return _render(
         "report.html",
@@ -104,11 +113,12 @@ def _asset(name: str) -> str:
 
 
 def _headlines(result: Result) -> list[str]:
-    """The primary figure, then those that the task lists first, if they are defined and not flattering."""
+    """The primary figure, then the best known, then the first listed, if defined and not flattering."""
     sound = [
         name for name, each in result.metrics.items() if math.isfinite(each.value) and not each.optimistic
     ]
-    return [name for name in dict.fromkeys([result.primary, *sound]) if name in result.metrics][:_HEADLINES]
+    known = [name for name in _BEST_KNOWN.get(result.task, "").split() if name in sound]
+    return list(dict.fromkeys([result.primary, *known, *sound]))[:_HEADLINES]
 
 
 def _draw(kind: str, result: Result, exhibits: Mapping[str, Exhibits]) -> Drawing:

@@ -58,7 +58,7 @@ def name_rows(ax: Axes, names: Sequence[str], length: int) -> None:
 
 
 def add_legend(ax: Axes, legend: Legend, below: bool = False) -> None:
-    """A short legend goes in the emptiest corner. A long one would cover the data, so it goes below."""
+    """In the emptiest corner, or `below` where it would cover the data, as a long one always would."""
     named = [entry for entry in legend if entry[1]]
     if not named:
         return
@@ -66,7 +66,7 @@ def add_legend(ax: Axes, legend: Legend, below: bool = False) -> None:
     if len(named) <= _ENTRIES_INSIDE and not below:
         ax.legend(handles, texts, loc="best").set_in_layout(False)
         return
-    columns = max(1, min(3, _LETTERS_ACROSS // (max(map(breadth, texts)) + 5)))
+    columns = max(1, min(4, _LETTERS_ACROSS // (max(map(breadth, texts)) + 5)))
     under_axis = ax.transAxes + ScaledTranslation(0, -30 / 72, ax.figure.dpi_scale_trans)
     ax.legend(
         handles,

@@ -1,7 +1,6 @@
 """Heat maps: confusion matrices, and layers by heads."""
 
 import math
-from collections.abc import Mapping
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -19,9 +18,8 @@ _SMALLEST_PRINT = 6.5
 _SHARE_TICKS = (0, 0.05, 0.2, 0.5, 1)
 
 
-def draw_matrix(ax: Axes, models: Mapping[str, Matrix]) -> None:
-    """Only the first model's. Values are printed if they can be read, else shares, else a colour bar."""
-    chart = next(iter(models.values()))
+def draw_matrix(ax: Axes, chart: Matrix) -> None:
+    """Values are printed if they can be read, else shares, else a colour bar."""
     shade, by_row = chart.values.astype(float), chart.shade == "row_share"
     if by_row:
         totals = shade.sum(axis=1, keepdims=True)

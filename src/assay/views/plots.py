@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import TightLayoutEngine
 
 from assay.core.errors import InputError
-from assay.core.exhibits import Bars, Curves, Exhibits, Histogram, Matrix
+from assay.core.exhibits import Bars, Curves, Exhibit, Exhibits, Histogram, Matrix
 from assay.core.result import Result
 from assay.views import charts
 from assay.views.files import PathLike, check_output, write_whole
@@ -29,23 +29,20 @@ _METADATA: dict[str, dict[str, None]] = {
 _PAGE_ONLY = ("slider", "gallery")
 _INCHES = (4.2, 3.6)
 
+Drawable = Curves | Histogram | Matrix | Bars | Forest
+
 
 @dataclass(frozen=True)
 class Chart:
-    """One kind of chart, with the data of every model that has it."""
+    """One kind of chart, with the data of each model that it shows."""
 
     models: Mapping[str, Any]
+    title: str
 
     @property
-    def own(self) -> Curves | Histogram | Matrix | Bars | Forest:
-        own: Curves | Histogram | Matrix | Bars | Forest = next(iter(self.models.values()))
+    def own(self) -> Drawable:
+        own: Drawable = next(iter(self.models.values()))
         return own
-
-    @property
-    def title(self) -> str:
-        """Names the model where its rivals cannot be overlaid."""
-        alone = isinstance(self.own, Matrix) and len(self.models) > 1
-        return f"{self.own.title}: {next(iter(self.models))}" if alone else self.own.title
 
     @property
     def caption(self) -> str:
@@ -58,8 +55,8 @@ class Chart:
                 charts.draw_curves(ax, self.models)
             case Histogram():
                 charts.draw_histogram(ax, self.models)
-            case Matrix():
-                draw_matrix(ax, self.models)
+            case Matrix() as matrix:
+                draw_matrix(ax, matrix)
             case Bars():
                 charts.draw_bars(ax, self.models)
             case Forest() as forest:
@@ -90,10 +87,31 @@ def chart(kind: str, result: Result, exhibits: Mapping[str, Exhibits]) -> Chart:
     if kind not in (known := kinds(result, exhibits)):
         raise InputError(f"this report has no {kind!r} plot; it has {', '.join(known) or 'none'}")
     if make := forests(result).get(kind):
-        return Chart({result.model: make()})
-    models = {model: offered[kind]() for model, offered in exhibits.items() if kind in offered}
-    own_type = type(next(iter(models.values())))
-    return Chart({model: exhibit for model, exhibit in models.items() if type(exhibit) is own_type})
+        return Chart({result.model: (forest := make())}, forest.title)
+    (model, first), *rivals = exhibits.items()
+    own: Any = first[kind]()
+    others = {name: offered[kind]() for name, offered in rivals if kind in offered and _has_room(own)}
+    models = {model: own} | {name: other for name, other in others.items() if _are_alike(own, other)}
+    return Chart(models, f"{own.title}: {model}" if rivals and len(models) == 1 else own.title)
+
+
+def _has_room(own: Drawable) -> bool:
+    """Whether a rival drawn on the same chart would leave it readable."""
+    if isinstance(own, Curves):
+        return len(own.lines) <= 4
+    return len(own.values) <= 12 if isinstance(own, Bars) else isinstance(own, Histogram)
+
+
+def _are_alike(own: Exhibit, other: Exhibit) -> bool:
+    match own, other:
+        case Curves(lines=[_]), Curves(lines=[_]):
+            return True
+        case Curves(lines=ours), Curves(lines=theirs):
+            return [line.label for line in ours] == [line.label for line in theirs]
+        case Bars(values=amounts), Bars(values=rival):
+            # A pair that the rival seldom confuses is unknown there, and not zero.
+            return amounts.keys() <= rival.keys()
+    return type(own) is type(other)
 
 
 def plot(kind: str, result: Result, exhibits: Mapping[str, Exhibits], ax: Axes | None = None) -> Axes:

@@ -1,27 +1,27 @@
 """A result laid out as tables of text, which the terminal, Markdown and the page each dress in their way."""
 
-import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from assay.core.result import Difference, Figure, Result, Table
+from assay.core.result import Figure, Result, Table
 from assay.views import wording
 from assay.views.entries import (
     ABSENT,
     MORE_COLUMNS,
     Entry,
     Sheet,
+    as_counts,
     cell_entry,
     figure_entry,
-    judged,
     methods,
     name_entry,
     p_entry,
     remarks,
+    without_blank_columns,
     words,
 )
-from assay.views.meanings import badness
 from assay.views.order import class_figure, figure_names, worst_classes, worst_slices
+from assay.views.rivalry import difference_sheet, ranking_sheets
 
 _MOST_CELLS = 16_000
 
@@ -52,7 +52,7 @@ def summary_sheets(result: Result) -> list[Sheet]:
     figures = figure_sheet(result)
     if not result.comparison:
         return [figures]
-    differences, ranking = _differences(result, result.comparison), _ranking(result)
+    differences, ranking = difference_sheet(result, result.comparison), ranking_sheets(result)
     beside = {name: row[1:] for name, row in zip(result.comparison, differences.rows, strict=True)}
     header = differences.header[1:]
     blank = [Entry("")] * len(header)
@@ -72,6 +72,7 @@ def figure_sheet(result: Result) -> Sheet:
         ]
         for name in result.metrics
     ]
+    rows = [as_counts([row])[0] for row in rows]
     with_intervals = any(entry.interval for row in rows for entry in row)
     title = f"Figures, with {wording.level(result)} intervals" if with_intervals else "Figures"
     footnotes = methods("Intervals", result.metrics) + remarks(result.metrics.items())
@@ -85,19 +86,6 @@ def detail_sheets(result: Result, room: Room) -> list[Sheet]:
     return sheets + [sheet for table in result.tables.values() if (sheet := _table(table, room))]
 
 
-def comparison_sheets(result: Result) -> list[Sheet]:
-    """For a narrow view. Of many differences, only the first few and the decided ones get a row."""
-    if not result.comparison:
-        return []
-    leading = {result.primary, *list(result.comparison)[: BRIEF.listed]}
-    shown = {
-        name: each
-        for name, each in result.comparison.items()
-        if len(result.comparison) <= BRIEF.columns or name in leading or each.verdict != "inconclusive"
-    }
-    return [_differences(result, shown), *_ranking(result)]
-
-
 def _classes(result: Result, room: Room) -> Sheet:
     lead = class_figure(result)
     names = list(dict.fromkeys([lead, *figure_names(result.per_class.values())]))
@@ -109,7 +97,7 @@ def _classes(result: Result, room: Room) -> Sheet:
     )
     footnotes = remarks(shown, most=1) + _left_out(len(labels), len(result.per_class), noun, "worst")
     header = [*words(noun), *map(name_entry, names)]
-    return Sheet(wording.plural(noun).capitalize(), header, rows, footnotes)
+    return Sheet(wording.plural(noun).capitalize(), header, as_counts(rows), footnotes)
 
 
 def _slices(result: Result, room: Room) -> Sheet:
@@ -130,11 +118,9 @@ def _slices(result: Result, room: Room) -> Sheet:
     header = [*words("slice", f"{result.unit_name}s"), first, *words("p", "flag"), *rest]
     footnotes = remarks((key, result.slices[key].metrics.get(result.primary, ABSENT)) for key in keys)
     if any(part.p_adjusted is not None for part in result.slices.values()):
-        footnotes.append(
-            f"p tests whether {result.primary} is worse than in the rest, with Holm's correction."
-        )
+        footnotes.append(f"p compares each slice's {result.primary} with the rest's, with Holm's correction.")
     footnotes += _left_out(len(keys), len(result.slices), "slice", "worst")
-    return _without_blank_columns(Sheet("Slices", header, rows, footnotes))
+    return without_blank_columns(Sheet("Slices", header, rows, footnotes))
 
 
 def _table(table: Table, room: Room) -> Sheet | None:
@@ -150,34 +136,7 @@ def _table(table: Table, room: Room) -> Sheet | None:
     footnotes = _left_out(len(rows), len(table.rows), "row", "first")
     footnotes += [MORE_COLUMNS] * (len(columns) < len(table.columns))
     entries = [[cell_entry(value) for value in row[: room.columns]] for row in rows]
-    return Sheet(wording.inert(table.title), words(*columns), entries, footnotes, spills=is_matrix)
-
-
-def _differences(result: Result, shown: Mapping[str, Difference]) -> Sheet:
-    rows = [[name_entry(name, result), *judged(each)] for name, each in shown.items()]
-    footnotes = methods("Tests", shown)
-    if any(each.p_adjusted not in (None, each.p) for each in shown.values()):
-        footnotes.append("p has Holm's correction for the number of tests.")
-    if hidden := len(result.comparison) - len(shown):
-        footnotes.append(f"Not shown, and inconclusive: {wording.count(hidden, 'other figure')}.")
-    title = wording.inert(f"{result.model} minus {result.rivals[0].name}")
-    header = words("figure", "difference", "p", "verdict")
-    return _without_blank_columns(Sheet(title, header, rows, footnotes + remarks(shown.items())))
-
-
-def _ranking(result: Result) -> list[Sheet]:
-    if len(result.rivals) < 2:
-        return []
-    name, rank = result.primary, badness(result.primary, result.task)
-    own = [Entry(wording.inert(result.model), tone="strong"), figure_entry(result.metrics[name], False)]
-    ranked = [(result.metrics[name], [*own, *words("", "", "")])]
-    for rival in result.rivals:
-        row = [*words(rival.name), figure_entry(rival.metrics[name], False), *judged(rival.comparison[name])]
-        ranked.append((rival.metrics[name], row))
-    ranked.sort(key=lambda pair: (math.isnan(pair[0].value), -rank(pair[0])))
-    header = [*words("model"), name_entry(name), *words("difference", "p", "verdict")]
-    note = wording.inert(f"Each difference and verdict is about {result.model} against that row's model.")
-    return [Sheet("Models, best first", header, [row for _, row in ranked], [note])]
+    return Sheet(wording.inert(table.title), words(*columns), as_counts(entries), footnotes, spills=is_matrix)
 
 
 def _figures(figures: Mapping[str, Figure], names: Sequence[str], room: Room) -> list[Entry]:
@@ -190,9 +149,3 @@ def _left_out(shown: int, total: int, noun: str, which: str) -> list[str]:
     if shown == total:
         return []
     return [f"These are the {which} {shown:,} of {wording.count(total, noun)}; the JSON has them all."]
-
-
-def _without_blank_columns(sheet: Sheet) -> Sheet:
-    kept = [index for index in range(len(sheet.header)) if any(row[index].text for row in sheet.rows)]
-    rows = [[row[index] for index in kept] for row in sheet.rows]
-    return replace(sheet, header=[sheet.header[index] for index in kept], rows=rows)

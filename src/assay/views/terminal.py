@@ -7,7 +7,8 @@ from typing import TextIO, TypeVar
 from assay.core.result import Result
 from assay.views import wording
 from assay.views.columns import Row, paragraph, table
-from assay.views.sheets import BRIEF, comparison_sheets, detail_sheets, figure_sheet
+from assay.views.rivalry import comparison_sheets
+from assay.views.sheets import BRIEF, detail_sheets, figure_sheet
 
 T = TypeVar("T")
 _STYLES = {"": "", "strong": "bold", "good": "bold green", "bad": "bold red", "faint": "dim"}

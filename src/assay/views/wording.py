@@ -29,8 +29,6 @@ def number(value: float, sign: str = "") -> str:
         return "undefined" if math.isnan(value) else f"{value:{sign}}"
     if 0 < size < 0.001 or size >= 1e12:
         return f"{value:{sign}.1e}" if size < 1 else f"{value:{sign}.3e}"
-    if size > 1 and value == int(value):
-        return f"{value:{sign},.0f}"
     decimals = 4 if size < 10 else 2 if size < 1000 else 0
     while size < 1 and round(size, decimals) == 1:
         decimals += 2
@@ -42,9 +40,10 @@ def interval(figure: Figure | Difference, sign: str = "") -> str:
         return ""
 
     def end(value: float) -> str:
-        """Beside an ordinary value, a tiny end needs no exponent, unless its sign decides a verdict."""
-        tiny = abs(value) < 0.001 <= abs(figure.value) and not (sign and 0 < abs(value) < 0.0001)
-        return f"{value + 0.0:{sign}.4f}" if tiny else number(value, sign)
+        """Beside an ordinary value, four decimals do, unless they would hide a difference's sign."""
+        ordinary = 0.001 <= abs(figure.value) < 0.9999 and abs(value) < 1
+        hidden = sign and 0 < abs(value) < 0.0001
+        return f"{value + 0.0:{sign}.4f}" if ordinary and not hidden else number(value, sign)
 
     return f"[{end(figure.low)}, {end(figure.high)}]"
 

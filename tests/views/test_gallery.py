@@ -1,0 +1,73 @@
+import base64
+import io
+
+import numpy as np
+import pytest
+from PIL import ExifTags, Image, ImageColor
+
+from assay.core.errors import InputError
+from assay.core.exhibits import Box, Case, Gallery, Outcome
+from assay.views.gallery import COLOURS, hang
+
+
+def hung(case, folder=None):
+    wall = hang(Gallery("", [case]), folder)
+    return wall.pictures[0], wall.remarks
+
+
+def decoded(address):
+    return Image.open(io.BytesIO(base64.b64decode(address.partition(",")[2])))
+
+
+def test_each_outcome_has_its_colour_and_the_rest_is_clear():
+    picture, _ = hung(Case("a", "", np.array([list(Outcome)], np.uint8)))
+    clear, *coloured = np.asarray(decoded(picture.outcomes).convert("RGBA"))[0].tolist()
+    assert clear[3] == 0
+    assert coloured == [[*ImageColor.getrgb(colour), 255] for colour in COLOURS.values()]
+
+
+@pytest.mark.parametrize(
+    ("case", "files", "found"),
+    [
+        ("a/12.png", ["a/12.JPG", "b/12.jpg"], True),
+        ("12", ["deep/12.jpg"], True),
+        ("12", ["12_leftImg8bit.png"], True),
+        ("12", ["000000000012.jpg"], True),
+        ("12", ["12_3.jpg", "112.jpg"], False),
+        ("12", ["a/12.jpg", "b/12.jpg"], False),
+    ],
+)
+def test_a_photograph_is_found_by_name_and_never_by_luck(tmp_path, case, files, found):
+    for name in files:
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        Image.new("RGB", (8, 8)).save(tmp_path / name)
+    picture, remarks = hung(Case(case, ""), tmp_path)
+    assert (bool(picture.photograph), bool(remarks)) == (found, not found)
+
+
+def test_a_damaged_photograph_costs_only_a_remark(tmp_path):
+    (tmp_path / "a.jpg").write_bytes(b"\xff\xd8\xff")
+    assert hung(Case("a", ""), tmp_path)[1] == ["No readable photograph was found for 'a'."]
+
+
+def test_a_missing_folder_is_refused(tmp_path):
+    with pytest.raises(InputError, match="not a folder"):
+        hung(Case("a", ""), tmp_path / "absent")
+
+
+@pytest.mark.parametrize(("size", "scale"), [((1, 1), (1, 1)), ((80, 40), (80, 40)), (None, (40, 20))])
+def test_boxes_land_on_the_photograph_in_any_units(tmp_path, size, scale):
+    Image.new("RGB", (40, 20)).save(tmp_path / "a.png")
+    box = Box(0.5 * scale[0], 0.25 * scale[1], 0.5 * scale[0], 0.5 * scale[1], Outcome.MISS)
+    picture, _ = hung(Case("a", "", boxes=[box], size=size), tmp_path)
+    assert picture.size == (480, 240)
+    assert picture.boxes == [Box(240, 60, 240, 120, Outcome.MISS)]
+
+
+@pytest.mark.parametrize(("mask", "shown"), [((20, 40), (40, 20)), ((40, 20), (20, 40))])
+def test_a_photograph_is_turned_the_way_that_its_mask_lies(tmp_path, mask, shown):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    Image.new("RGB", (40, 20)).save(tmp_path / "a.jpg", exif=exif)
+    picture, _ = hung(Case("a", "", np.zeros(mask, np.uint8)), tmp_path)
+    assert decoded(picture.photograph).size == shown
