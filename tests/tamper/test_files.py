@@ -238,3 +238,15 @@ def test_slips_on_the_command_line(monkeypatch, arguments, message):
     run = run_assay("tamper", *arguments)
     assert (run.status, run.stdout, run.stderr.count("\n")) == (2, "", 1)
     assert message in run.stderr
+
+
+def test_respelt_headers_and_values_change_nothing(nist):
+    change(nist / "system/system.csv", "Processed", "OptOutAll")
+    options = {"opt_out": True, "select": {"Purpose": "clone"}}
+    clean = score(nist, **options)
+    assert sorted(row[0] for row in clean.tables["images"].rows) == ["02", "04", "06"]
+    change(nist / "system/system.csv", "ProbeStatus", "probe_status")
+    change(nist / "reference/ref-journalmask.csv", "clone\n04", "Clone\n04")
+    assert values(score(nist, **options)) == same(clean)
+    with pytest.raises(assay.InputError, match="no Purpose is 'splise'"):
+        score(nist, select="Purpose=clone,splise")

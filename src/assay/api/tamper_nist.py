@@ -110,7 +110,8 @@ def _names_columns(option: object, trials: int) -> bool:
 def _selection(select: str | Sequence[str] | Mapping[str, Any]) -> dict[str, list[str]]:
     if isinstance(select, Mapping):
         return {
-            name: [values] if isinstance(values, str) else list(values) for name, values in select.items()
+            name: [values] if isinstance(values, str) else list(map(str, values))
+            for name, values in select.items()
         }
     selection: dict[str, list[str]] = {}
     for clause in [select] if isinstance(select, str) else select:

@@ -12,7 +12,7 @@ from assay.core.errors import InputError, a_few
 from assay.readers import nist_journals as journals
 from assay.readers.folders import PathLike
 from assay.readers.masks import Marks, MaskFiles
-from assay.readers.nist_journals import Key, Selection, has, keys, texts
+from assay.readers.nist_journals import Key, Selection, keys, texts
 from assay.readers.tables import Table, read_table
 
 Side: TypeAlias = Literal["probe", "donor"]
@@ -57,7 +57,7 @@ def read_trials(
     """The index's trials, or the reference's, in order of name."""
     truth, answers = read_table(reference), read_table(system)
     truth.find("IsTarget")
-    splices = has(truth, "DonorFileID") and any(texts(truth, "DonorFileID"))
+    splices = truth.has("DonorFileID") and any(texts(truth, "DonorFileID"))
     if side not in (("probe", "donor") if splices else ("probe",)):
         raise InputError(f"side is {side!r}; use probe, or donor where the reference lists splices")
     ids = ["ProbeFileID", "DonorFileID"][: 1 + splices]
@@ -73,7 +73,7 @@ def read_trials(
     truth = truth.take(pl.Series([rows[key] for key in wanted]))
     if reference_masks not in (None, "colours", "bit-planes"):
         raise InputError(f"reference_masks is {reference_masks!r}; use colours or bit-planes")
-    bit_planes = reference_masks == "bit-planes" if reference_masks else has(truth, _BIT_PLANES)
+    bit_planes = reference_masks == "bit-planes" if reference_masks else truth.has(_BIT_PLANES)
     bit_planes = bit_planes and not splices
     root = _data_root(Path(reference)) if data_root is None else Path(data_root)
     masks = _paths(truth, _mask_column(truth, splices, side, bit_planes), root)
@@ -118,7 +118,7 @@ def _data_root(reference: Path) -> Path:
 def _mask_column(truth: Table, splices: bool, side: Side, bit_planes: bool) -> str:
     if side == "donor":
         return "DonorMaskFileName"
-    if splices and has(truth, "BinaryProbeMaskFileName"):
+    if splices and truth.has("BinaryProbeMaskFileName"):
         return "BinaryProbeMaskFileName"
     return _BIT_PLANES if bit_planes else "ProbeMaskFileName"
 
@@ -153,7 +153,7 @@ def _marks(
     if journal is None and bit_planes:
         raise InputError(f"bit planes mean nothing without {reference.stem}-journalmask.csv; put it beside")
     edits = journals.operations(*journal, ids, selection, bit_planes) if journal else {}
-    by_operation = journal is not None and any(has(journal[1], column) for column in selection)
+    by_operation = journal is not None and any(journal[1].has(column) for column in selection)
     found = []
     for key, fits in zip(keys(truth, ids), journals.matches(truth, selection), strict=True):
         own = edits.get(key, [])
@@ -178,7 +178,7 @@ def _answered(
 ) -> list[Trial]:
     scores = answers.numbers("ConfidenceScore").tolist()
     masks = _paths(answers, f"Output{side.title()}MaskFileName", folder)
-    named = [name for name in (f"{side.title()}Status", "ProbeStatus", "IsOptOut") if has(answers, name)]
+    named = [name for name in (f"{side.title()}Status", "ProbeStatus", "IsOptOut") if answers.has(name)]
     cure = "use one of NIST's statuses, such as Processed or OptOutAll"
     statuses = _choices(answers, named[0], _STATUSES, cure) if named else ["n"] * len(scores)
     levels = _levels(answers, f"{side.title()}OptOutPixelValue") if opt_out_pixels else [None] * len(scores)

@@ -21,10 +21,6 @@ class Operation(NamedTuple):
     selected: bool
 
 
-def has(table: Table, column: str) -> bool:
-    return column.casefold() in map(str.casefold, table.columns)
-
-
 def texts(table: Table, column: str) -> list[str]:
     return table.column(column).text().to_list()
 
@@ -36,9 +32,9 @@ def keys(table: Table, columns: Sequence[str]) -> list[Key]:
 def matches(table: Table, selection: Selection) -> list[bool]:
     """For each row, whether it holds a wanted value in every selected column that the table has."""
     tests = [
-        [cell in wanted for cell in texts(table, column)]
+        [cell.casefold() in map(str.casefold, wanted) for cell in texts(table, column)]
         for column, wanted in selection.items()
-        if has(table, column)
+        if table.has(column)
     ]
     return [all(row) for row in zip([True] * len(table), *tests, strict=True)]
 
@@ -53,15 +49,15 @@ def read_journal(reference: Path) -> tuple[Table, Table] | None:
 
 def check_selection(selection: Selection, tables: Sequence[Table]) -> None:
     for column, wanted in selection.items():
-        holders = [table for table in tables if has(table, column)]
+        holders = [table for table in tables if table.has(column)]
         if not holders:
             raise InputError(
                 f"select names {column!r}, which is no column of {a_few(table.name for table in tables)}; "
                 "Operation and Purpose are in the journal files beside the reference"
             )
         known = sorted({cell for table in holders for cell in texts(table, column)})
-        if set(wanted).isdisjoint(known):
-            raise InputError(f"no {column} is {a_few(wanted)}; select from {a_few(known, 20)}")
+        if unknown := [value for value in wanted if value.casefold() not in map(str.casefold, known)]:
+            raise InputError(f"no {column} is {a_few(unknown)}; select from {a_few(known, 20)}")
 
 
 def operations(

@@ -51,6 +51,9 @@ class Table:
             raise InputError(f"{self.name} has more than one column called {found[0]!r}; rename one")
         return found[0]
 
+    def has(self, name: str) -> bool:
+        return bool(self._like(name))
+
     def _like(self, name: str) -> list[str]:
         wanted = _folded(name)
         return [title for title in self._positions if _folded(title) == wanted]
