@@ -76,6 +76,7 @@ def test_every_format_of_one_data_set_gives_the_same_boxes(reference_data, write
     [
         "hot dog 0.5 1 2 11 22\ncat .25 0 0 4 4\n",
         "\ufeffhot dog\t0.5\t1\t2\t11\t22 \r\n\r\n  cat  +2.5e-1 0. 00 4 4",
+        "hot\xa0 dog 0.5 1 2 11 22\ncat .25 0 0 4 4\n",
         "hot dog,0.5,1,2,11,22\rcat, 0.25, 0, 0, 4, 4\r",
         "hot dog 0.5 1 2 11 22\ncat .25 0 0 4 4\n".encode("utf-16"),
     ],
@@ -198,7 +199,7 @@ def test_options_are_checked(write):
 
 def test_voc_reads_an_objects_own_name_and_box(write):
     part = f"<part><name>head</name>{BOX.replace('>1<', '>9<')}</part>"
-    thing = f"<object>{part}<name> 猫 &amp; co </name><difficult>1</difficult>{BOX}</object>"
+    thing = f"<object>{part}<name> 猫\xa0&amp; co </name><difficult>1</difficult>{BOX}</object>"
     size = "<size><height>30</height><width>40</width></size>"
     text = f'<?xml version="1.0" encoding="utf-16"?><annotation><!-- <object> -->{size}{thing}</annotation>'
     write({"t/a.xml": text.encode("utf-16"), "t/b.xml": "<annotation/>"})

@@ -9,6 +9,7 @@ from assay.core.arrays import Array, Flags, Floats, Integers
 from assay.core.errors import InputError
 from assay.core.threads import stream
 from assay.readers.detections import lines_kernel
+from assay.readers.detections.class_names import tidy
 from assay.readers.detections.identities import NO_ID, Ids
 from assay.readers.detections.text_kernel import PADDING, Text
 from assay.readers.folders import read_bytes
@@ -53,7 +54,7 @@ def read_lines(files: Sequence[str], numbers: int, shape: str) -> Lines:
         first += count
     file, facts, code, values = map(np.concatenate, zip(*parts, strict=True))
     lines = Lines(
-        files, file, facts[:, 0], Ids(code, [word.decode() for word in words]), values, facts[:, 2] > 0
+        files, file, facts[:, 0], Ids(code, [tidy(word.decode()) for word in words]), values, facts[:, 2] > 0
     )
     if len(wrong := np.flatnonzero(facts[:, 1] != numbers)):
         row = int(wrong[0])

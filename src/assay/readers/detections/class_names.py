@@ -1,6 +1,7 @@
 """The names of numbered classes, and the matching of a model's classes to the truth's."""
 
 import os
+import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -15,6 +16,11 @@ from assay.tasks.detection.records import UNLISTED, Classes
 
 Names: TypeAlias = Source | Sequence[str] | Mapping[int, str]
 """A data.yaml, a file of one name a line, a list, or names by number."""
+
+
+def tidy(name: str) -> str:
+    """One spelling for names that look alike: composed accents, and single plain spaces."""
+    return " ".join(unicodedata.normalize("NFC", name).split())
 
 
 def is_yaml(path: Source) -> bool:
@@ -51,7 +57,7 @@ def read_names(names: Names) -> dict[int, str]:
     for number, name in pairs:
         if not (str(number).isdecimal() and len(str(number)) < 19 and isinstance(name, str) and name.strip()):
             raise InputError(f"{source} has no name for class {number}; give one name for each number from 0")
-    return dict(sorted((int(number), name.strip()) for number, name in pairs))
+    return dict(sorted((int(number), tidy(name)) for number, name in pairs))
 
 
 def classes_of(ids: Ids) -> tuple[Classes, Integers]:
@@ -75,10 +81,11 @@ def label_detections(
     ids: Ids, classes: Classes, names: Mapping[int, str] | None, place: Place
 ) -> tuple[Integers, list[str]]:
     """Each detection's position in `classes` or UNLISTED, and a note on those. With `names`, names decide."""
-    if names is None or names == dict(zip(classes.ids.tolist(), classes.names, strict=True)):
-        label = ids.positions(classes.ids, classes.names)
+    known = [tidy(name) for name in classes.names]
+    if names is None or names == dict(zip(classes.ids.tolist(), known, strict=True)):
+        label = ids.positions(classes.ids, known)
     else:
-        position, by_name = numbered(ids, names, place), unambiguous(classes.names)
+        position, by_name = numbered(ids, names, place), unambiguous(known)
         label = np.array([by_name.get(name, UNLISTED) for name in names.values()], np.int32)[position]
         ids = Ids.of(list(names.values())).take(position)
     rows = np.flatnonzero(label == UNLISTED)

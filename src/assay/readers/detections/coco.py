@@ -26,7 +26,7 @@ _NO_BOX = "has no `bbox` of four finite numbers"
 
 def read_truth(given: Any, iou_type: IouType) -> Dataset:
     counted = ("num_keypoints",) if iou_type == "keypoints" else ()
-    source = CocoSource(given, "the truth", (*_TRUTH_KEYS, *_SHAPE_KEYS[iou_type], *counted))
+    source = CocoSource(given, "truth", (*_TRUTH_KEYS, *_SHAPE_KEYS[iou_type], *counted))
     images, classes, negative, not_exhaustive = read_lists(source.document, source.name)
     image = source.ids("image_id").positions(images.ids)
     label = source.ids("category_id").positions(classes.ids)
@@ -92,7 +92,7 @@ def read_results(
 ) -> Detections:
     """As in COCO's own loader, the first record decides whether boxes, masks or keypoints give the areas."""
     outlined = () if iou_type == "bbox" else ("segmentation",)
-    source = CocoSource(given, "the detections", {*_RESULT_KEYS, *_SHAPE_KEYS[iou_type], *outlined})
+    source = CocoSource(given, "pred", {*_RESULT_KEYS, *_SHAPE_KEYS[iou_type], *outlined})
     image = _images_of(source, dataset.images)
     label, notes = label_detections(source.ids("category_id"), dataset.classes, names, source.place)
     box, score = source["bbox"], source["score"]

@@ -26,7 +26,7 @@ def read_lists(document: Entry, name: str) -> tuple[Images, Classes, Integers | 
     frequency = [str(kind["frequency"]) for kind in kinds if "frequency" in kind]
     classes = Classes(
         class_ids,
-        [str(kind.get("name", kind["id"])) for kind in kinds],
+        [str(kind["id"] if kind.get("name") in (None, "") else kind["name"]) for kind in kinds],
         frequency if frequency and len(frequency) == len(kinds) else None,
     )
     negative, not_exhaustive = (

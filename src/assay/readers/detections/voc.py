@@ -9,7 +9,7 @@ import numpy as np
 from assay.core.arrays import Floats
 from assay.core.errors import InputError
 from assay.readers.detections.box_lines import file_text
-from assay.readers.detections.class_names import classes_of
+from assay.readers.detections.class_names import classes_of, tidy
 from assay.readers.detections.identities import Ids
 from assay.tasks.detection.file_boxes import checked_boxes
 from assay.tasks.detection.records import Dataset, Images, Truths
@@ -47,7 +47,8 @@ def read_truth(files: Mapping[str, str]) -> Dataset:
         raise InputError(f"{place(difficult.index(None))} has a <difficult> that is not 0 or 1")
     values = _numbers(corners).reshape(-1, 4)
     boxes = checked_boxes(values, "xyxy", place, "has no <bndbox> with numbers for xmin, ymin, xmax and ymax")
-    classes, label = classes_of(Ids.of(names))
+    spelt = Ids.of(names)
+    classes, label = classes_of(Ids(spelt.code, [tidy(name) for name in spelt.words]))
     truths = Truths(
         image=image,
         label=label,

@@ -132,7 +132,7 @@ def _sizes(shapes: Shapes, canvas: Callable[[], Floats], place: Place) -> Intege
     if on_canvas.any():
         size = np.where(on_canvas[:, None], canvas(), size)
         size[(shapes.kind == ABSENT)[:, None] & np.isnan(size)] = 1
-        refuse(np.isnan(size), place, "needs its image's width and height; add them to the truth's `images`")
+        refuse(np.isnan(size), place, "needs its image's width and height; give them as numbers in `images`")
     refuse(
         ~((size >= 1) & (size <= MAX_SIDE) & (size == np.floor(size))),
         place,
