@@ -1,4 +1,6 @@
-"""How often verification's 95% intervals hold the population's figure: python -m benchmarks.coverage_verification
+"""How often verification's 95% intervals hold the population's figure.
+
+    python -m benchmarks.coverage_verification
 
 Scores are normal with unit variance in either class, so every figure of the population is known. Where trials
 share identities, part of that variance belongs to the identities.

@@ -27,11 +27,11 @@ class Verification(Accumulator[Columns]):
         super().__init__(Settings(**settings))
         self.metrics = None if metrics is None else (metrics,) if isinstance(metrics, str) else tuple(metrics)
 
-    def update(self, truth: ArrayLike, score: ArrayLike, **columns: Unpack[UnitColumns]) -> None:
-        """`truth` says which trials are genuine. `group` takes the identities on either side, as two columns."""
+    def update(self, truth: ArrayLike, score: ArrayLike, **columns: Unpack[UnitColumns]) -> Self:
+        """`truth` says which trials are genuine. `group` takes either side's identity, as two columns."""
         check_same_index(truth=truth, score=score, **columns)
         genuine, scores = flags_and_scores(truth, score, self.settings.positive, partial=True)
-        self._add(genuine.copy(), scores, Units.of(len(genuine), **columns))
+        return self._add(genuine.copy(), scores, Units.of(len(genuine), **columns))
 
     def _add(self, genuine: Array, score: Array, units: Units) -> Self:
         self._keep({"genuine": genuine, "score": -score if self.settings.distance else score.copy()}, units)

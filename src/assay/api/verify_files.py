@@ -1,7 +1,7 @@
 """Verification trials from files. It is apart so that arrays are scored without loading the readers."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -41,7 +41,7 @@ def from_trial_files(inputs: Inputs, path: Source) -> Given:
             ours.check_pairs_with(theirs, f"{name} and {source_name(path)}")
             if not np.array_equal(ours.genuine, theirs.genuine):
                 raise InputError(
-                    f"{name} and {source_name(path)} differ in which trials are genuine; keep both in one order"
+                    f"{name} and {source_name(path)} differ in their truth; keep the trials in one order"
                 )
     else:
         ours, *others = read_scored_trials(read_trial_list(inputs.trials), [path, *rivals.values()])
@@ -61,11 +61,12 @@ def _unit_columns(inputs: Inputs, trials: Trials) -> UnitColumns:
         if unknown := [name for name in names if name not in trials.names or option == "weight"]:
             known = f"has only {a_few(trials.names, 20)}" if trials.names else "has none"
             raise InputError(
-                f"{option} names a column {unknown[0]!r}, but this file {known}; give a table of enrolled identities with --info"
+                f"{option} names a column {unknown[0]!r}, but this file {known}; "
+                "give a table of enrolled identities with --info"
             )
         if names:
             columns[option] = {name: trials.names[name] for name in names}
-    return UnitColumns(**columns)
+    return cast(UnitColumns, columns)
 
 
 def _from_side_table(inputs: Inputs, trials: Trials) -> UnitColumns:
@@ -92,7 +93,7 @@ def _from_side_table(inputs: Inputs, trials: Trials) -> UnitColumns:
             return {name: spread(values) for name, values in column.items()}
         return column.gather(keys.codes) if isinstance(column, pl.Series) else column[keys.codes]
 
-    return UnitColumns(**{option: spread(column) for option, column in found.items() if option != "ids"})
+    return cast(UnitColumns, {option: spread(column) for option, column in found.items() if option != "ids"})
 
 
 def _listed(names: Any) -> Sequence[str]:

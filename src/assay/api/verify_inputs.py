@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -79,8 +79,8 @@ class Inputs:
 
     @property
     def columns(self) -> UnitColumns:
-        given: Any = {name: getattr(self, name) for name in UnitColumns.__annotations__}
-        return UnitColumns(**{name: column for name, column in given.items() if column is not None})
+        given = {name: getattr(self, name) for name in UnitColumns.__annotations__}
+        return cast(UnitColumns, {name: column for name, column in given.items() if column is not None})
 
     def _arrays(self, positive: Any) -> Given:
         rivals = by_name(self.against)

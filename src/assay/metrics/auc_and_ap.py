@@ -29,7 +29,7 @@ def auc_and_ap(flags: Flags, score: Array, weight: Floats | None = None) -> tupl
 
 
 def of_few_plain_rows(truth: ArrayLike, score: ArrayLike) -> tuple[float, float] | None:
-    """The AUC and AP with next to no overhead, or None unless these are short arrays of 0 and 1 and of floats."""
+    """The AUC and AP at next to no overhead. None unless these are short arrays of 0 and 1, and floats."""
     if type(truth) is type(score) is np.ndarray and truth.ndim == score.ndim == 1:
         kernel = _KERNELS.get((truth.dtype, score.dtype))
         if kernel and 0 < len(truth) == len(score) <= _FEW_ROWS:

@@ -16,7 +16,8 @@ def accepts_too_many(counts: Counts) -> Flags:
 def turning_pair(too_low: Flags) -> Integers:
     """The places [..., 2] of the last point that is too low and of the next, kept within the curve."""
     passed = np.count_nonzero(too_low, axis=-1, keepdims=True)
-    return np.clip(passed + np.array([-1, 0]), 0, too_low.shape[-1] - 1)
+    pair: Integers = np.clip(passed + np.array([-1, 0]), 0, too_low.shape[-1] - 1)
+    return pair
 
 
 def pick(points: Counts, places: Integers) -> Counts:

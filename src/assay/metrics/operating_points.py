@@ -34,7 +34,8 @@ def equal_error_rate(sweep: Sweep, rule: EerRule = "interpolated") -> Amount:
         return crossing(pick(corners, turning_pair(accepts_too_many(corners))))
     if rule == "nearest":
         _, pair = sweep.around(accepts_too_many)
-        return np.where(_higher_is_nearer(pair), *np.moveaxis(weighted_error(pair), -1, 0)[::-1])[()]
+        rates = weighted_error(pair)
+        return np.where(_higher_is_nearer(pair), rates[..., 1], rates[..., 0])[()]
     return sweep.eer
 
 

@@ -45,7 +45,8 @@ class Sweep:
         else:
             if not weight.all():
                 refuse_rows(np.isnan(score), "score", "NaN")
-                flags, score, weight = (column[weight > 0] for column in (flags, score, weight))
+                kept = weight > 0
+                flags, score, weight = flags[kept], score[kept], weight[kept]
             scores, rows = zip(*sorted_rows(flags, score), strict=True)
             sweep = cls(scores[0], scores[1], [gather(weight, half) for half in rows])
         for half in (sweep.positives, sweep.negatives):
@@ -160,7 +161,7 @@ class Sweep:
         return columns[0][: at + 1], [column[: at + 1] for column in columns[1:]]
 
     def landmarks(self, count: int) -> Array:
-        """At most `count` distinct scores of either class, ascending: all, or a choice that is dense at the ends."""
+        """Distinct ascending scores, at most `count` of either class, and dense at the ends of both."""
         return np.unique(np.concatenate([half[_landmark_ranks(len(half), count)] for half in self.halves]))
 
     def between(self, low: float, high: float) -> list[slice]:

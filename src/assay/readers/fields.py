@@ -1,4 +1,4 @@
-"""Score files of the speech and biometrics toolkits: lines of fields with white space between, and no header."""
+"""The score files of speech and biometrics toolkits: lines of fields with white space between."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -40,7 +40,7 @@ class Fields:
 
 
 def read_fields(path: Source) -> Fields:
-    """Blank lines, `#` comments and a header are passed over. Every other line needs as many fields as the first."""
+    """Blank lines, `#` comments and a header are passed over. All other lines need equally many fields."""
     name = source_name(path)
     data = as_utf8(read_bytes(path), name).replace(b"\t", b" ")
     return _tidy_fields(data, name) or _any_fields(data, name)

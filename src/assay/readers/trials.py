@@ -131,7 +131,7 @@ def _score_is_first(fields: Fields, listed: Table) -> bool:
 
 
 def read_labelled_scores(path: Source) -> Trials:
-    """A file that holds the truth as well: bob's 2, 4 or 5 columns or its CSV, or a label beside each score."""
+    """A file that holds the truth too: bob's 2, 4 or 5 columns or its CSV, or a label by each score."""
     if str(path).lower().removesuffix(".gz").endswith((".csv", ".parquet", ".xlsx", ".jsonl")):
         return _read_bob_table(read_table(path))
     fields = read_fields(path)

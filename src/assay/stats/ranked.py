@@ -126,7 +126,7 @@ def read_roc_auc(sweep: Sweep, name: str = "roc_auc", positive: str = "positive"
         sums.roc_auc,
         support=np.minimum(sums.positives, sums.negatives),
         reason=missing_class(sweep, positive),
-        closed_form=DeLong(*map(np.float64, (sums.roc_auc_variance, sums.positives, sums.negatives))),
+        closed_form=DeLong(sums.roc_auc_variance, np.float64(sums.positives), np.float64(sums.negatives)),
     )
 
 

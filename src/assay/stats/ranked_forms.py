@@ -1,6 +1,6 @@
 """Intervals for points on a ROC curve. Each holds only for equal, independent units.
 
-Both classes are sampled, so a point is unsure along both axes, and the curve's slope turns one into the other.
+Both classes are sampled, so a point is unsure along both axes. The curve's slope relates the two.
 """
 
 from collections.abc import Callable
@@ -51,8 +51,8 @@ class AtFar:
         genuine, impostors = self.sweep.totals
 
         def tar_at(far: Any) -> Any:
-            # Short of one impostor, the threshold may lie above every score seen.
-            return tar_at_far(self.sweep, far) if far * impostors >= 0.5 else 0.0
+            # With few false accepts, the true threshold may lie above every score seen.
+            return tar_at_far(self.sweep, far) if far >= 0 else 0.0
 
         return roc_band(self.far, value, tar_at, genuine, impostors, normal_quantile(options.level))
 
@@ -80,6 +80,8 @@ def roc_band(
 ) -> Ends:
     """The ends of the TPR at a fixed FPR: its own doubt and that of the threshold, added in quadrature."""
     low, high = wilson(tpr, positives, z)
-    left, right = map(tpr_at, wilson(fpr, negatives, z))
+    # A threshold's rank among the negatives is binomial. Wilson's lower end would overrate a few of them.
+    left = tpr_at(fpr - z * np.sqrt(fpr * (1 - fpr) / negatives))
+    right = tpr_at(wilson(fpr, negatives, z)[1])
     below, above = np.hypot(tpr - low, tpr - left), np.hypot(high - tpr, right - tpr)
     return np.maximum(tpr - below, 0), np.minimum(tpr + above, 1)

@@ -115,7 +115,7 @@ class _Charts:
 
     def scores(self) -> Histogram:
         finite = self.thresholds[np.isfinite(self.thresholds)].astype(np.float64)
-        bins = min(_HISTOGRAM_BINS, len(finite), round(3 * np.cbrt(sum(map(len, self.sweep.halves)))))
+        bins = min(_HISTOGRAM_BINS, round(3 * np.cbrt(sum(map(len, self.sweep.halves)))))
         edges = np.histogram_bin_edges(finite, bins)
         # The outer bins take in infinite scores.
         below = [

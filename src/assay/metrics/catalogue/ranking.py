@@ -5,7 +5,7 @@ from assay.metrics.metric import Metric
 ROC_AUC = Metric(
     name="roc_auc",
     title="Area under the ROC curve",
-    formula="the share of (positive, negative) pairs in which the positive scores higher; a tie counts one half",
+    formula="the share of (positive, negative) pairs where the positive is higher; a tie counts one half",
     synonyms=("auc", "auroc", "c-statistic", "mann-whitney", "曲线下面积", "ROC曲线下面积"),
     pitfalls=(
         "Below 0.5, the scores rank negatives first. assay never flips them.",

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from assay.core.arrays import Array, Flags, Floats
+from assay.core.arrays import Array, ArrayLike, Flags, Floats
 from assay.core.threads import parallel, spans
 from assay.metrics import operating_points as points
 from assay.metrics.catalogue import verify as declared
@@ -88,7 +88,7 @@ def _read_cost(metric: Metric, counts: Counts, weights: tuple[float, float]) -> 
 
 
 def _by_trial(work: Callable[[slice], Array], count: int, kind: type) -> Array:
-    out = np.empty(count, kind)
+    out: Array = np.empty(count, kind)
     parallel(lambda part: out.__setitem__(part, work(part)), spans(count, 1 << 17))
     return out
 
@@ -96,7 +96,7 @@ def _by_trial(work: Callable[[slice], Array], count: int, kind: type) -> Array:
 def _decisions(genuine: Flags, score: Array, threshold: float) -> Records:
     """Counts by truth (impostor, genuine, or failed to acquire) and decision (rejected, accepted)."""
 
-    def cell(part: slice) -> Array:
+    def cell(part: slice) -> ArrayLike:
         row = np.where(np.isnan(score[part]), np.uint8(_FAILED), genuine[part])
         with np.errstate(over="ignore"):
             return 2 * row + (score[part] >= threshold)

@@ -28,8 +28,7 @@ class Settings:
     threshold
         Also give FAR, FRR and HTER, accepting scores at or above this.
     far
-        A false accept rate to give the TAR at. Repeatable. By default 1e-2, 1e-3, and on to 1e-6 as far as
-        there are impostors to measure it.
+        A FAR to give the TAR at. Repeatable. By default 1e-2, 1e-3, and those to 1e-6 that can be measured.
     eer_rule
         Where the EER is read: on the ROC's straight lines, at its nearest point, or on its convex hull.
     prior

@@ -1,6 +1,7 @@
 """From trials to the study that a report is made of."""
 
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import astuple
 from functools import partial
 
 import numpy as np
@@ -84,7 +85,7 @@ def _conventions(settings: Settings) -> dict[str, object]:
     return {
         "eer": settings.eer_rule,
         "accept": accepted + ("threshold" if settings.threshold is None else repr(settings.threshold)),
-        "dcf": f"prior {settings.prior:g}, miss {settings.cost_miss:g}, false alarm {settings.cost_false_alarm:g}",
+        "dcf": "prior {:g}, miss {:g}, false alarm {:g}".format(*astuple(settings.cost)),
     }
 
 
@@ -95,7 +96,8 @@ def _notes(found: Mapping[str, Figure], sweep: Sweep, failures: int, settings: S
             "They count in fta, and in no other figure."
         )
     if not all(map(len, sweep.halves)):
-        yield f"No {'impostor' if len(sweep.positives) else 'genuine'} trial has a score, so most figures are undefined."
+        absent = "impostor" if len(sweep.positives) else "genuine"
+        yield f"No {absent} trial has a score, so most figures are undefined."
         return
     if sweep.eer > 0.5:
         cure = "leave out" if settings.distance else "if they are distances, give"
