@@ -1,7 +1,7 @@
 """Losses as evaluation figures. Truth comes first, sums are float64, and there are no gradients.
 
 Where it matters, say what the predictions are by passing `logits=` or `probabilities=`. Classes lie along the
-last axis unless `class_axis` names another. `weight` has one sampling weight for each entry of the first axis.
+last axis unless `class_axis` names another. `weight` has a sampling weight for each entry of the first axis.
 `reduction` is "mean", "sum", or "none" for an array of the single losses.
 """
 
@@ -71,7 +71,7 @@ def _score(name: str, truth: ArrayLike, pred: ArrayLike, options: Any, **own: An
 
 
 def cross_entropy(truth: ArrayLike, **options: Unpack[Entropy]) -> Any:
-    """`truth` holds classes, or a distribution for each row. A class-weighted mean divides by the weights' sum."""
+    """`truth` holds classes or distributions. With classes, `class_weight` also weighs the divisor."""
     return _score("cross_entropy", truth, None, options)
 
 
@@ -81,7 +81,7 @@ def binary_cross_entropy(truth: ArrayLike, *, pos_weight: float = 1.0, **options
 
 
 def perplexity(truth: ArrayLike, **options: Unpack[Classes]) -> Any:
-    """exp of the mean cross-entropy of all tokens. Nothing is shifted: `truth[i]` is what `logits[i]` predicts."""
+    """exp of the tokens' mean cross-entropy. Nothing is shifted: `logits[i]` predicts `truth[i]`."""
     return _score("perplexity", truth, None, options)
 
 

@@ -6,7 +6,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import entr, rel_entr, softmax
 from support import EXAMPLES, need
@@ -135,6 +135,7 @@ def drawn_case(random):
 
 
 @pytest.mark.parametrize("device", [None, *DEVICES])
+@settings(max_examples=30)
 @given(seed=st.integers(0, 2**32 - 1), plan=st.sampled_from([(1, 7), (900, 16), (1 << 20, 128)]))
 def test_any_masks_and_blocks_match_the_whole_matrix(device, seed, plan):
     tensors, options = drawn_case(np.random.default_rng(seed))

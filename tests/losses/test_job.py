@@ -124,6 +124,17 @@ def test_boxes_and_binary_labels_from_a_table(tmp_path):
     assert binary["metrics"]["binary_cross_entropy"]["value"] == pytest.approx(math.log(8) / 2)
 
 
+def test_a_bad_row_is_named_by_its_line(tmp_path):
+    (path := tmp_path / "t.csv").write_text("y,p\n1,0.5\n0,1.5\n")
+    run = run_assay("loss", path, "--truth", "y", "--probabilities", "p", "--loss", "bce")
+    assert run.status == 2 and "no probability" in run.stderr and "t.csv, line 3" in run.stderr
+
+
+def test_one_mask_or_box_is_one_unit():
+    assert assay.loss([1, 0], probabilities=[1, 1], loss="dice")["soft_dice"].value == pytest.approx(1 / 3)
+    assert assay.loss([0, 0, 1, 1], [0, 0, 1, 2], loss="iou").tables["worst"].rows == [(0, 0.5)]
+
+
 def test_columns_are_named_by_labels_not_by_sort_order():
     assert losses.cross_entropy(["dog", "cat"], probabilities=[[1, 0], [0, 1]], labels=["dog", "cat"]) < 1e-15
     assert (

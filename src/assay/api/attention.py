@@ -32,7 +32,7 @@ class Inputs(UnitColumns, total=False):
     """What may come with a batch."""
 
     offset: int | None
-    """The first query's position among the keys. With `causal` or `window`, the default puts the queries last."""
+    """The first query's position among the keys. With `causal` or `window`, the default is last."""
     attention_mask: ArrayLike
     """[batch, keys]: 1 for a token and 0 for padding."""
     query_mask: ArrayLike

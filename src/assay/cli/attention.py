@@ -31,7 +31,7 @@ def attention(
         A query sees only keys fewer than this many tokens away. One number, or one for each layer with
         commas between and "none" for a layer that sees all.
     offset
-        The first query's position among the keys. With --causal or --window, the queries come last by default.
+        The first query's position among the keys. With --causal or --window, the default puts them last.
     scale
         The factor on q.k. The default is one over the square root of a head's size.
     softcap

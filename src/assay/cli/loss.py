@@ -1,5 +1,6 @@
 """`assay loss`."""
 
+import re
 from dataclasses import asdict, dataclass, replace
 from typing import Annotated, Any
 
@@ -39,6 +40,7 @@ class Settings(LossSettings):
 
 
 _SETTINGS = Settings()
+_ROW = re.compile(r"in row (\d+) \(counting from 0\)")
 
 
 def loss(
@@ -101,9 +103,13 @@ def loss(
         kind: _numbers(rows.predictions, cols),
         "ids": rows.id and rows.truth.keys(rows.id),
     }
-    report = api.loss(
-        actual, loss=names, metrics=common.wanted, worst=worst, against=rivals, name=cols, **options
-    )
+    try:
+        report = api.loss(
+            actual, loss=names, metrics=common.wanted, worst=worst, against=rivals, name=cols, **options
+        )
+    except InputError as error:
+        place = rows.truth.place
+        raise InputError(_ROW.sub(lambda row: f"in the row at {place(int(row[1]))}", str(error))) from None
     return common.finish(report if rows.id else _with_places(report, rows.truth), paths)
 
 

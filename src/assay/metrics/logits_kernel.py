@@ -1,4 +1,4 @@
-"""Log-sum-exp, softplus and sigmoid, with an exponential that vectorises and rounds alike on every processor."""
+"""Log-sum-exp, softplus and sigmoid, on an exponential that vectorises and rounds alike everywhere."""
 
 # A C array is declared without a value, which the linter takes for an undefined name.
 # ruff: noqa: F821

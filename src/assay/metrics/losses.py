@@ -89,5 +89,5 @@ def box_loss(truth: Floats, pred: Floats, kind: str) -> Floats:
     if kind == "diou":
         return loss + apart
     turn = np.arctan2(a[2] - a[0], a[3] - a[1]) - np.arctan2(b[2] - b[0], b[3] - b[1])
-    aspect = (2 / np.pi * turn) ** 2
+    aspect: Floats = (2 / np.pi * turn) ** 2
     return loss + apart + aspect * _share(aspect, loss + aspect)

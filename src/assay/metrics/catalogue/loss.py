@@ -55,14 +55,14 @@ METRICS = (
     _loss(
         name="kl_divergence",
         title="Kullback-Leibler divergence",
-        formula="The mean over rows of Σ t ln(t / p), for the true distribution t and the predicted p, in nats.",
+        formula="The mean of Σ t ln(t / p), for the true distribution t and the predicted p, in nats.",
         synonyms=("KL", "relative entropy", "KL散度", "相对熵"),
         pitfalls=("It is infinite if p is 0 where t is not.", "It is PyTorch's batchmean, not its mean."),
     ),
     _loss(
         name="jensen_shannon",
         title="Jensen-Shannon divergence",
-        formula="The mean KL divergence of the true and the predicted distribution from their average, in nats.",
+        formula="The mean KL divergence of the truth and the prediction from their average, in nats.",
         range=(0.0, math.log(2)),
         synonyms=("JS", "JSD", "JS散度"),
         pitfalls=("SciPy's jensenshannon is its square root.",),
@@ -99,7 +99,7 @@ METRICS = (
     _loss(
         name="pinball",
         title="Pinball loss",
-        formula="The mean of q e where the error e = truth - prediction is positive, and of (q - 1) e elsewhere, "
+        formula="The mean of q e where e = truth - prediction is positive, and of (q - 1) e elsewhere, "
         "for the quantile q.",
         synonyms=("quantile loss", "分位数损失"),
         pitfalls=("At the median it is half the mean absolute error.",),
@@ -139,14 +139,14 @@ METRICS = (
     _loss(
         name="diou_loss",
         title="Distance IoU loss",
-        formula="1 - IoU, plus the squared distance between the centres over the enclosing box's squared diagonal.",
+        formula="1 - IoU, plus the square of the centres' distance over the enclosing box's diagonal.",
         range=(0.0, 2.0),
         synonyms=("DIoU",),
     ),
     _loss(
         name="ciou_loss",
         title="Complete IoU loss",
-        formula="The DIoU loss plus v² / (1 - IoU + v), where v is 4 / π² times the squared difference of the "
+        formula="The DIoU loss plus v² / (1 - IoU + v), where v is 4 / π² times the squared gap between the "
         "boxes' arctan(width / height).",
         range=(0.0, 2.5),
         synonyms=("CIoU",),

@@ -97,8 +97,8 @@ def _pairwise(xp: ModuleType, tensor: Tensor, name: str, full: tuple[int, ...]) 
     shape = (1,) * (4 - tensor.ndim) + tuple(tensor.shape)
     if len(shape) != 4 or any(size not in (1, whole) for size, whole in zip(shape, full, strict=True)):
         raise InputError(
-            f"{name} has shape {tuple(tensor.shape)}, which does not broadcast to [batch, heads, queries, keys] "
-            f"= {full}; padding of shape [batch, keys] goes in attention_mask"
+            f"{name} has shape {tuple(tensor.shape)}, which does not broadcast to "
+            f"[batch, heads, queries, keys] = {full}; padding of shape [batch, keys] goes in attention_mask"
         )
     if name == "bias" and tensor.dtype == xp.bool:
         raise InputError("bias is boolean, but is added to the logits; give it as mask")

@@ -56,13 +56,14 @@ def _notes(heads: Heads, values: Mapping[str, Floats]) -> Iterator[str]:
     if (flagged := logit > EXPLODING).any():
         yield f"Exploding logits, above {EXPLODING:g}, in {named(flagged, logit, -1)}."
     if (flagged := entropy < COLLAPSED).any():
-        yield f"Collapsed attention, with normalised entropy under {COLLAPSED}, in {named(flagged, entropy, 1)}."
-    if "approx_cosine" in values and (flagged := values["approx_cosine"] < POOR_COSINE).any():
-        yield f"The approximation's cosine is under {POOR_COSINE} in {named(flagged, values['approx_cosine'], 1)}."
+        which = named(flagged, entropy, 1)
+        yield f"Collapsed attention, with normalised entropy under {COLLAPSED}, in {which}."
+    if "approx_cosine" in values and (flagged := (cosine := values["approx_cosine"]) < POOR_COSINE).any():
+        yield f"The approximation's cosine is under {POOR_COSINE} in {named(flagged, cosine, 1)}."
     if np.isinf(values.get("approx_kl", 0)).any():
-        yield "approx_kl is infinite, since the sparse mask drops keys; read approx_reverse_kl and approx_kept_mass."
+        yield "approx_kl is infinite, as the sparse mask drops keys; read approx_reverse_kl instead."
     if "distance" not in values:
-        yield "There is no distance, since queries and keys differ in number; for a KV cache, give offset."
+        yield "There is no distance, as queries and keys differ in number; for a KV cache, give offset."
 
 
 def _heat_map(heads: Heads, reading: Reading) -> Matrix:

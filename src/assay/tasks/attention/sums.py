@@ -115,7 +115,7 @@ def _block_sums(layer: Layer, queries: slice, heads_at_once: int) -> dict[str, F
 
 
 def _error_terms(rows: dict[str, Floats]) -> dict[str, Array]:
-    terms = {
+    terms: dict[str, Array] = {
         name: rows[name] for name in ("product", "square", "rough_square", "l1", "l1_error") if name in rows
     }
     if "shift" in rows:

@@ -94,8 +94,9 @@ def tversky(truth: ArrayLike, given: Prediction, settings: LossSettings) -> Term
     else:
         actual, kept = targets.as_binary(truth, given, settings)
         actual, scores = same_shape(actual, scores, given.kind)
-        arrays = [actual, scores] + ([] if kept is None else [kept.reshape(actual.shape)])
-        actual, scores, kept = [*(_by_class(array, given.kind, settings) for array in arrays), None][:3]
+        if kept is not None:
+            kept = _by_class(kept.reshape(actual.shape), given.kind, settings)
+        actual, scores = _by_class(actual, "truth", settings), _by_class(scores, given.kind, settings)
 
     def part(span: slice) -> Part:
         soft, true = scores[span], actual[span]
@@ -108,8 +109,8 @@ def tversky(truth: ArrayLike, given: Prediction, settings: LossSettings) -> Term
         hits, marked, total = _overlap(soft, true)
         loss = losses.tversky(hits, marked, total, settings.fp_weight, settings.fn_weight, settings.smooth)
         defined = ~np.isnan(loss) | np.isnan(marked)
-        means = np.where(defined, loss, 0).sum(axis=1) / np.maximum(defined.sum(axis=1), 1)
-        return Part(means, defined.any(axis=1))
+        classes = defined.sum(axis=1)
+        return Part(np.where(defined, loss, 0).sum(axis=1) / np.maximum(classes, 1), classes > 0)
 
     return Terms(len(scores), scores.size, part, {given.kind: scores})
 

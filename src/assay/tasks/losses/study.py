@@ -35,8 +35,8 @@ def reduce_batch(
             by_builder[builder] = builder(truth, given, settings).per_unit()
         columns[name], columns[f"{name} share"] = by_builder[builder]
     actual, shape = as_array(truth, "truth"), shape_of(given.values, given.kind)
-    if actual.size > len(actual):
-        return columns | {"checksum": _checksum(actual)}
+    if actual.size > (rows := len(columns[names[0]])):
+        return columns | {"checksum": _checksum(actual.reshape(rows, -1))}
     columns["truth"] = actual.ravel().astype(str if actual.dtype.kind == "O" else actual.dtype)
     if np.prod(shape) == shape[0]:
         columns["predicted"] = as_array(given.values, given.kind).flatten()
@@ -47,8 +47,7 @@ def reduce_batch(
     return columns
 
 
-def _checksum(truth: Array) -> Array:
-    flat = truth.reshape(len(truth), -1)
+def _checksum(flat: Array) -> Array:
     numbers = flat if flat.dtype.kind in "biuf" else np.strings.str_len(flat.astype(str))
     sums: Array = np.einsum("ij,j->i", numbers, np.sqrt(np.arange(2, flat.shape[1] + 2)))
     return sums.astype(np.float32)
@@ -76,7 +75,7 @@ def study(
         units=units,
         evidence=list(evidence.values()),
         primary=names[0],
-        truth=lambda: columns.get("truth", columns.get("checksum")),  # type: ignore[arg-type,return-value]
+        truth=lambda: columns["truth" if "truth" in columns else "checksum"],
         conventions={
             option: _brief(value)
             for option, value in used.items()
@@ -113,16 +112,18 @@ def _worst_rows(shown: MeanLoss, columns: Mapping[str, Array], units: Units, cou
 def _notes(evidence: Sequence[MeanLoss], shown: MeanLoss, units: Units) -> Iterator[str]:
     for part in evidence:
         if (infinite := np.isinf(part.loss)).any():
-            yield f"{part.metric.name} is infinite where the truth got a probability of 0: {units.name_ids(infinite)}."
+            where = units.name_ids(infinite)
+            yield f"{part.metric.name} is infinite where the truth got a probability of 0: {where}."
+    name = shown.metric.name
     if left_out := np.count_nonzero(shown.share == 0):
-        yield f"{shown.metric.name} leaves out {left_out:,} of {units.count:,} rows, which are ignored or empty."
+        yield f"{name} leaves out {left_out:,} of {units.count:,} rows, which are ignored or empty."
     loss = shown.loss if units.weight is None else np.nan_to_num(shown.loss, posinf=0) * units.weight
     if (few := int(_FEW_ROWS * units.count)) and 0 < (total := loss.sum()) < np.inf:
         share = np.partition(loss, -few)[-few:].sum() / total
         if share > 0.5:
             yield (
-                f"The worst {_FEW_ROWS:.0%} of rows carry {share:.0%} of the loss behind {shown.metric.name}. Check "
-                "their truth, and expect the interval to be too narrow."
+                f"The worst {_FEW_ROWS:.0%} of rows carry {share:.0%} of the loss behind {name}. "
+                "Check their truth, and expect the interval to be too narrow."
             )
 
 

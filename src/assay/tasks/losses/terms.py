@@ -23,9 +23,7 @@ class Prediction(NamedTuple):
 
     def says_logits(self, loss: str) -> bool:
         if self.kind == "pred":
-            raise InputError(
-                f"{loss} must know what the predictions are; give them as logits or as probabilities, not as pred"
-            )
+            raise InputError(f"{loss} needs its predictions given as logits or as probabilities, not as pred")
         return self.kind == "logits"
 
 
@@ -86,7 +84,7 @@ class Terms:
             refuse_rows(np.isnan(array), name, "NaN")
             refuse_rows(np.isposinf(array) if self.may_be_infinite else np.isinf(array), name, "infinite")
             if array.ndim > 1:
-                refuse_rows(np.isneginf(array).all(axis=-1), name, "minus infinity for every class")
+                refuse_rows(np.isneginf(array.max(axis=-1)), name, "minus infinity for every class")
         raise InputError(f"the loss overflows; scale {' and '.join(self.inputs)} down")
 
     def each(self) -> Floats:
