@@ -162,6 +162,7 @@ def test_a_gate_on_a_slice_with_one_class_fails():
 def test_suspicious_labels_are_noted():
     assert noted(assay.classify([1, 2, 3], pred=[0, 1, 2]), "shifted")
     assert noted(assay.classify(["Cat", "dog", "cow"], pred=["cat", "dog", "cow"]), "'Cat', 'cat'")
+    assert noted(assay.classify(["cat", "ｃａｔ.", "dog"], score=[1, 1, 0], positive="cat"), "nearly alike")
     assert noted(assay.classify(np.eye(3), score=np.eye(3)), "exactly one label")
 
 

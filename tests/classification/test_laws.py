@@ -8,7 +8,7 @@ import pytest
 import assay
 from assay.metrics.catalogue import areas, describe
 from assay.metrics.rates import RATES
-from assay.tasks.classification.ranked_classes import RankedClasses
+from assay.tasks.classification.areas import Areas
 from assay.tasks.classification.ranking import ClassScores, averaged
 
 ROWS = 90
@@ -137,5 +137,23 @@ def test_influences_are_the_slopes_of_the_figure(figure):
         (averaged(name, data, kind, weight + step) - averaged(name, data, kind, weight - step)) / 2e-5
         for step in steps
     ]
-    ours = RankedClasses(data, NAMES, [figure]).weighed(weight).influences(name, kind)
+    ours = Areas(data, weight).influences(name, kind)
     assert ours[:12] == pytest.approx(slopes, abs=1e-9)
+
+
+@pytest.mark.parametrize("interval", ["auto", "bootstrap"])
+def test_mean_ap_over_many_small_classes_is_covered_despite_its_bias(interval):
+    rng = np.random.default_rng(5)
+
+    def draw(rows):
+        truth = rng.integers(0, 40, rows)
+        return truth, rng.normal(size=(rows, 40)) + 2 * np.eye(40)[truth]
+
+    true = assay.average_precision(*draw(60_000))
+    options = {"metrics": "average_precision_macro", "interval": interval, "resamples": 100}
+    figures = [
+        assay.classify(truth, score=score, **options)[options["metrics"]]
+        for truth, score in map(draw, [300] * 20)
+    ]
+    assert np.mean([figure.value for figure in figures]) > true + 0.02
+    assert sum(figure.low <= true <= figure.high for figure in figures) >= 17

@@ -13,6 +13,7 @@ from assay.tasks.classification import matrix, row_losses
 from assay.tasks.classification.checks import check_bins, check_k, check_lengths
 from assay.tasks.classification.classes import Coded, column_names, declared
 from assay.tasks.classification.indicators import truth_of
+from assay.tasks.classification.summary import Summary, summarise
 
 
 def _scores(
@@ -69,8 +70,8 @@ def _check(scores: Array, name: str) -> None:
         refuse_rows(np.isnan(scores), name, "NaN")
 
 
-def _summary(codes: Array, scores: Array, name: str) -> matrix.Summary:
-    summary = matrix.summarise(codes, scores, name, probabilities=True)
+def _summary(codes: Array, scores: Array, name: str) -> Summary:
+    summary = summarise(codes, scores, name, probabilities=True)
     if summary.confidence is None:
         probabilities.check_probabilities(scores, name)
         off = ~matrix.add_up_to_one(matrix.row_sums(scores)[0], scores.shape[1])

@@ -15,6 +15,7 @@ from assay.tasks.classification.checks import MOST_CLASSES, check_lengths
 from assay.tasks.classification.classes import Coded, class_named, column_names, union, without_prefix
 from assay.tasks.classification.indicators import as_indicators, truth_of
 from assay.tasks.classification.settings import Settings
+from assay.tasks.classification.summary import summarise, summarise_on_device
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ def reduce_batch(truth: ArrayLike, settings: Settings, **predictions: ArrayLike)
     if not isinstance(own, Coded):
         return _multilabel(own, column_names(truth), given, settings)
     batch = Batch({"truth": own.codes}, tuple(given), "labels", labels={"truth": own.labels})
-    if name := next((name for name in ("score", "logits") if name in given), None):
+    for name in given.keys() & {"score", "logits"}:
         batch = _with_scores(batch, own, given[name], name, settings)
     if "pred" in given:
         pred = Coded.of(given["pred"], "pred")
@@ -89,7 +90,8 @@ def _with_scores(batch: Batch, truth: Coded, given: ArrayLike, name: str, settin
     scores = given if stays else matrix.as_scores(given, name)
     if scores.ndim == 1:
         check_lengths(len(batch), **{name: scores})
-        title = (column_names(given) or [getattr(given, "name", None)])[0]
+        names = column_names(given)
+        title = names[0] if names else getattr(given, "name", None)
         return replace(
             batch,
             columns=batch.columns | {"score": _own_copy(scores, name)},
@@ -103,8 +105,8 @@ def _with_scores(batch: Batch, truth: Coded, given: ArrayLike, name: str, settin
         assert place is not None
         columns["score"] = _own_copy(_one_against_the_rest(as_floats(scores, name), place, name), name)
         return Batch(columns, batch.given, "one score", classes, positive=classes[place])
-    summarise = matrix.summarise_on_device if stays else matrix.summarise
-    summary = summarise(codes, scores, name, probabilities=settings.wants_probabilities)._asdict()
+    reduce = summarise_on_device if stays else summarise
+    summary = reduce(codes, scores, name, probabilities=settings.wants_probabilities)._asdict()
     # Beyond the largest k, ranks matter to no figure, and copies of a row need not agree on them.
     np.minimum(summary["rank"], max(settings.ks(len(classes)), default=0), out=summary["rank"])
     columns |= {"pred": summary.pop("best")} | {

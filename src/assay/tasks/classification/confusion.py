@@ -1,6 +1,7 @@
 """From true and predicted labels to the counts of each class."""
 
 from collections.abc import Callable
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -89,11 +90,11 @@ def _count_cells(
         )
         return table if fitted else None
 
-    tables = parallel(count, spans(len(truth), max(1 << 19, 4 * cells)))
-    if any(table is None for table in tables):
+    jobs = spans(len(truth), max(1 << 19, 4 * cells))
+    tables = [table for table in parallel(count, jobs) if table is not None]
+    if len(tables) < len(jobs):
         return None
-    table = tables[0] if len(tables) == 1 else np.sum(tables, axis=0)
-    assert table is not None
+    table = reduce(np.add, tables)
     filled = table.nonzero()[0]
     return (
         filled >> bits,
@@ -129,7 +130,7 @@ def _count_small_numbers(truth: Array, pred: Array, weight: Floats | None) -> Co
     if cells is None:
         return None
     present = np.bincount(np.concatenate(cells[:2])).nonzero()[0]
-    labels = (present > 0 if are_flags else present).tolist()
+    labels: list[Label] = [bool(label) if are_flags else label for label in present.tolist()]
     return Confusion(labels, present.searchsorted(cells[0]), present.searchsorted(cells[1]), cells[2])
 
 

@@ -77,7 +77,7 @@ def class_curves(ranked: RankedClasses, units: Units) -> dict[str, Callable[[], 
         return Sweep.from_scores(flags, scores[:, place], units.weight)
 
     def curves(kind: str, name: str) -> Curves:
-        values = getattr(ranked.weighed(units.weight).sums, name)
+        values = getattr(ranked.areas(units.weight).sums, name)
         defined = np.flatnonzero(~np.isnan(values))
         shown = np.sort(defined[np.argsort(values[defined], kind="stable")[:_MOST_LINES]]).tolist() or [0]
         lines = []

@@ -1,7 +1,7 @@
-"""A matrix of scores, with a column for each class, boiled down to a few numbers a row."""
+"""A matrix of scores with a column for each class: its checks, and passes over its rows and columns."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from assay.core.errors import InputError, a_few
 from assay.core.labels import Label
 from assay.core.threads import parallel, spans
 from assay.metrics.logits import log_sum_exp
-from assay.metrics.probabilities import SLACK, are_probabilities, brier_of_squares, of_true_class, surprise
+from assay.metrics.probabilities import SLACK
 from assay.tasks.classification import matrix_kernel
 from assay.tasks.classification.checks import check_lengths
 from assay.tasks.classification.classes import (
@@ -25,17 +25,6 @@ from assay.tasks.classification.indicators import stacked
 _CELLS_PER_JOB = 1 << 18
 # Wide enough for bfloat16, and for probabilities written to two places.
 _SUM_SLACK = 0.03
-
-
-class Summary(NamedTuple):
-    """One entry a row. The last three are None unless the scores are logits or distributions."""
-
-    rank: Array
-    """How many classes come before the true one."""
-    best: Array
-    confidence: Floats | None = None
-    log_loss: Floats | None = None
-    brier: Floats | None = None
 
 
 def is_on_device(values: ArrayLike) -> bool:
@@ -124,83 +113,6 @@ def add_up_to_one(totals: Floats, width: int) -> Array:
 
 def refuse_infinite_logits(log_totals: Floats) -> None:
     refuse_rows(~np.isfinite(log_totals), "logits", "NaN, plus infinity, or minus infinity for every class,")
-
-
-class _Moments(NamedTuple):
-    """For logits, `totals` and `squares` are the logs of the sums of exp(x) and of exp(2x)."""
-
-    own: Floats
-    top: Floats
-    totals: Floats
-    squares: Floats
-
-
-def _finish(rank: Array, best: Array, moments: _Moments, width: int, are_logits: bool) -> Summary:
-    own, top, totals, squares = moments
-    # For two classes, the Brier score is that of either column alone.
-    share = 0.5 if width == 2 else 1.0
-    if not are_logits:
-        return Summary(rank, best, top, surprise(own), share * brier_of_squares(own, squares))
-    refuse_infinite_logits(totals)
-    brier = share * brier_of_squares(np.exp(own - totals), np.exp(squares - 2 * totals))
-    return Summary(rank, best, np.exp(top - totals), totals - own, brier)
-
-
-def summarise(truth: Array, scores: Array, name: str, *, probabilities: bool) -> Summary:
-    """`name` says whether they are logits. Without `probabilities`, only the ranks are worked out."""
-    are_logits = name == "logits"
-
-    def reduce(rows: slice) -> tuple[Array, ...]:
-        block = scores[rows]
-        rank = np.empty(len(block), np.int32)
-        matrix_kernel.rank_truth(block, truth[rows], rank)
-        best = truth[rows].copy()
-        wrong = rank.nonzero()[0]
-        best[wrong] = block.argmax(1)[wrong] if 2 * len(wrong) > len(block) else block[wrong].argmax(1)
-        if not probabilities:
-            return rank, best
-        own, top = of_true_class(truth[rows], block), of_true_class(best, block)
-        if are_logits:
-            # The lowest float is a common mask, and doubled it is rightly minus infinity.
-            with np.errstate(over="ignore"):
-                return rank, best, own, top, log_sum_exp(block), log_sum_exp(block + block)
-        return rank, best, own, top, *row_sums(block), block.min(keepdims=True)
-
-    rank, best, *rest = map(np.concatenate, zip(*parallel(reduce, row_jobs(scores)), strict=True))
-    return _checked(rank, best, rest, scores.shape[1], name)
-
-
-def summarise_on_device(truth: Array, scores: Any, name: str, *, probabilities: bool) -> Summary:
-    """The same for a PyTorch tensor, of which only these few numbers a row cross to the host."""
-    import torch
-
-    with torch.no_grad():
-        scores = scores.to(torch.float32 if scores.device.type == "mps" else torch.float64)
-        column = torch.tensor(truth, dtype=torch.int64, device=scores.device)[:, None]
-        own = scores.gather(1, column)
-        before = torch.arange(scores.shape[1], device=scores.device) < column
-        top, best = scores.max(1)
-        rank = torch.where(before, scores >= own, scores > own).sum(1).masked_fill(top.isnan(), -1)
-        parts = [rank, best]
-        if probabilities and name == "logits":
-            parts += [own[:, 0], top, scores.logsumexp(1), (2 * scores).logsumexp(1)]
-        elif probabilities:
-            parts += [own[:, 0], top, scores.sum(1), scores.square().sum(1), scores.amin(1)]
-        stacked = torch.stack([part.to(scores.dtype) for part in parts])
-    rank, best, *rest = as_array(stacked, name).astype(np.float64)
-    return _checked(rank.astype(np.int32), best.astype(np.int32), rest, scores.shape[1], name)
-
-
-def _checked(rank: Array, best: Array, rest: list[Array], width: int, name: str) -> Summary:
-    refuse_rows(rank < 0, name, "NaN")
-    if not rest:
-        return Summary(rank, best)
-    moments = _Moments(*rest[:4])
-    if name == "logits" or (
-        are_probabilities(rest[4].min(), moments.top.max()) and add_up_to_one(moments.totals, width).all()
-    ):
-        return _finish(rank, best, moments, width, name == "logits")
-    return Summary(rank, best)
 
 
 def log_probabilities(logits: Array) -> Floats:

@@ -1,5 +1,6 @@
 """Plain words on what looks wrong."""
 
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
@@ -53,7 +54,7 @@ def on_tuning(rule: str) -> str:
 
 def _listed(classes: Sequence[Label], chosen: Flags) -> str:
     count = int(chosen.sum())
-    names = a_few(classes[place] for place in np.flatnonzero(chosen))
+    names = a_few(classes[place] for place in np.flatnonzero(chosen).tolist())
     return f"1 class ({names}) is" if count == 1 else f"{count:,} classes ({names}) are"
 
 
@@ -67,15 +68,21 @@ def on_absences(counts: Counts, classes: Sequence[Label]) -> Iterator[str]:
         yield f"{_listed(classes, missed)} never predicted, which counts as 0 in mean precision."
 
 
-def on_classes(counts: Counts, classes: Sequence[Label], rows: int) -> Iterator[str]:
-    true, predicted = np.flatnonzero(counts.positives), np.flatnonzero(counts.predicted)
+def on_spellings(classes: Sequence[Label]) -> Iterator[str]:
     if isinstance(classes[0], str):
         spellings: dict[str, list[Label]] = {}
         for label in classes:
-            spellings.setdefault(str(label).strip().casefold(), []).append(label)
+            spellings.setdefault(
+                unicodedata.normalize("NFKC", str(label)).casefold().strip(" .。"), []
+            ).append(label)
         if twins := [label for alike in spellings.values() if len(alike) > 1 for label in alike]:
-            yield f"These count as different classes, though only case or spaces differ: {a_few(twins, 6)}."
-    elif abs(predicted[0] - true[0]) == 1 and predicted[0] - true[0] == predicted[-1] - true[-1]:
+            yield f"These count as different classes, though they are spelt nearly alike: {a_few(twins, 6)}."
+
+
+def on_classes(counts: Counts, classes: Sequence[Label], rows: int) -> Iterator[str]:
+    true, predicted = np.flatnonzero(counts.positives), np.flatnonzero(counts.predicted)
+    shift = predicted[0] - true[0]
+    if not isinstance(classes[0], str) and abs(shift) == 1 and shift == predicted[-1] - true[-1]:
         yield (
             f"The class ids look shifted: the truth runs from {classes[true[0]]} to {classes[true[-1]]}, "
             f"and the predictions from {classes[predicted[0]]} to {classes[predicted[-1]]}."

@@ -10,7 +10,7 @@ import numpy as np
 
 from assay.core.arrays import Array, Flags, Floats
 from assay.core.threads import parallel, spans
-from assay.metrics.counts import ratio
+from assay.metrics.counts import mean_of_defined, ratio
 from assay.metrics.sweep import Sweep
 from assay.tasks.classification import placed_kernel
 
@@ -34,6 +34,20 @@ class Placed(NamedTuple):
     def histogram(self, weight: Floats | None) -> "Histogram":
         negatives, positives = np.bincount(self.cells, weight, 2 * self.slots).reshape(-1, 2).T
         return Histogram(positives, negatives, Sweep.from_histograms(positives, negatives))
+
+    def optimism(self, histogram: "Histogram", weight: Floats | None) -> float:
+        """The bias of the AP, which comes of each positive counting towards its own precision."""
+        rows = np.flatnonzero(self.cells & 1)
+        slot, own = self.cells[rows] >> 1, 1.0 if weight is None else weight[rows]
+        tp, fp = (tail[slot] for tail in histogram.sweep.tails or ())
+        # Nothing stands above the very first row, so the next one speaks for it.
+        sizes = histogram.positives + histogram.negatives
+        second = np.flatnonzero(sizes)[-2:][0]
+        is_alone = tp + fp <= own * (1 + 1e-9)
+        others = np.where(
+            is_alone, histogram.positives[second] / sizes[second], ratio(tp - own, tp + fp - own)
+        )
+        return float(mean_of_defined(ratio(tp, tp + fp) - others, own))
 
 
 class Histogram(NamedTuple):

@@ -37,6 +37,7 @@ def study_of(
     if like.form == "several labels a row":
         _add_multilabel(parts, columns, list(map(str, classes)))
         return parts.study("f1_micro" if "score" not in columns else "average_precision_macro", lambda: truth)
+    parts.notes += notes.on_spellings(classes)
     positive = next((one for one in (like.positive, settings.positive) if one is not None), None)
     if like.form == "one score" and positive is None:
         positive = like.named_positive(classes)
