@@ -249,3 +249,9 @@ def test_join_aligns_rows_and_counts_an_identical_repeat_once(table):
 def test_join_refuses_ids_that_do_not_pair(table, rows, message):
     with pytest.raises(InputError, match=message):
         join_tables(table("id,truth\n1,a\n2,b\n"), table("id,score\n" + rows, "p.csv"), "id")
+
+
+def test_a_comment_above_json_lines_is_named(tmp_path):
+    (path := tmp_path / "rows.jsonl").write_text('// run 7\n{"y": 1, "p": 0.5}\n')
+    with pytest.raises(InputError, match="line 1: not valid JSON"):
+        read_table(path)

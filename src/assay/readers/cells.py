@@ -47,10 +47,14 @@ class Column:
                 f"{self.place(0)}: {self.title!r} holds {self.cells.dtype}; give each value its own column"
             ) from None
 
+    def _cast(self, kind: type[pl.DataType]) -> pl.Series:
+        """Null where it fails. Unlike a Series, a lazy frame casts on all cores."""
+        return self.cells.to_frame().lazy().select(pl.all().cast(kind, strict=False)).collect().to_series()
+
     def numbers(self, allow_nan: bool = False) -> Floats:
         kind = self.cells.dtype
         plain = kind.is_numeric() or kind in (pl.Boolean, pl.String)
-        numbers = self.cells.cast(pl.Float64, strict=False) if plain else None
+        numbers = self._cast(pl.Float64) if plain else None
         if numbers is None or numbers.null_count():
             numbers = self._numbers_as_typed()
             self.refuse(numbers.is_null(), "every row needs a plain number there, such as 0.25")
@@ -70,7 +74,7 @@ class Column:
 
     def labels(self) -> Values:
         if self.cells.dtype == pl.String or self.cells.dtype.is_integer():
-            whole = self.cells.cast(pl.Int64, strict=False)
+            whole = self._cast(pl.Int64)
             if not whole.null_count():
                 return whole.to_numpy()
         text = self.text()

@@ -15,7 +15,8 @@ from assay.readers.table_layout import SAMPLE_ROWS, Sheet, find_header, text_she
 if TYPE_CHECKING:
     from fastexcel import ExcelReader
 
-_JSON_START = re.compile(rb'\s*(\[\s*)?\{\s*["}]')
+# JSON under a stray line or two is still JSON, whose reader names the line at fault.
+_JSON_START = re.compile(rb'\s*((#|//|`).*\n\s*){0,5}(\[\s*)?\{\s*["}]')
 
 
 def first_line(error: BaseException) -> str:

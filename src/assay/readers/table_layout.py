@@ -17,7 +17,7 @@ _TOTAL = r"(?i)^\s*((grand )?totals?|合计|总计):?\s*$"
 
 @dataclass(frozen=True)
 class Sheet:
-    """A file's cells. The frame's columns are in the order of `header`, whose names may be blank or repeated."""
+    """A file's cells, with columns in the order of `header`, whose names may be blank or repeated."""
 
     header: Sequence[str]
     frame: pl.LazyFrame
@@ -68,7 +68,9 @@ def text_sheet(
     cells = cells.select(list(titles))
     first = cells.columns[0]
     kept: pl.Series | range = range(cells.height)
-    if cells.select(_is_blank(first).any()).item():
+    # A cell that sorts among the visible ASCII characters is not blank, which is far quicker to see.
+    starts_visibly = pl.col(first).is_between(pl.lit("!"), pl.lit("~")).all(ignore_nulls=False)
+    if not cells.select(starts_visibly).item() and cells.select(_is_blank(first).any()).item():
         used = cells.select(~pl.all_horizontal(map(_is_blank, cells.columns))).to_series()
         kept, cells = used.arg_true(), cells.filter(used)
     sheet = Sheet(list(titles.values()), cells.lazy(), lambda row: place(kept[row]), decimal_comma)
