@@ -7,6 +7,7 @@ import json
 import numpy as np
 
 import assay
+from assay.compat.pycocotools import COCOeval
 from assay.metrics.boxes import convert
 from benchmarks import detection_peers as peers
 from benchmarks.harness import Case, assay_command, close, python_script
@@ -89,12 +90,6 @@ def coco_objects():
     return loaded, loaded.loadRes(json.loads(found.read_text()))
 
 
-def on_coco_objects(module):
-    return peers.quiet(
-        lambda *objects: peers.summarized(importlib.import_module(module).COCOeval(*objects, "bbox"))
-    )
-
-
 def boxes(count):
     corners = np.random.default_rng(0).random((2, count, 4)) * [600, 400, 150, 150]
     return tuple(corners)
@@ -113,17 +108,21 @@ def in_memory(name, inputs, iou_type):
     return Case(name, inputs, ours, peers.as_processes(iou_type), target=1, measure="memory")
 
 
-def from_folders(name, truth, tolerance):
+def from_folders(name, truth):
     def score(truth, found):
         layout = {"box_format": "yolo", "score_column": "last", "names": truth.parent / "yolo" / "data.yaml"}
         if truth.name == "yolo":
             layout |= {"truth_box_format": "yolo", "images": truth.parent / "images"}
         return job(**layout)(truth, found)
 
+    def inputs():
+        return box_folders() / truth, box_folders() / "found"
+
     rivals = {"hotcoco": peers.hotcoco_on_folders}
-    return Case(
-        name, lambda: (box_folders() / truth, box_folders() / "found"), score, rivals, close(tolerance), 2
-    )
+    if truth == "voc":
+        # hotcoco makes VOC's boxes a pixel wider even under COCO's rules, so its figures are not ours.
+        return Case(name, inputs, score, {}, target=2, floors=rivals)
+    return Case(name, inputs, score, rivals, close(1e-4), 2)
 
 
 BOXES, MASKS = functools.partial(coco_files, "boxes.json"), functools.partial(coco_files, "masks.json")
@@ -165,13 +164,13 @@ CASES = [
         close(1e-6),
         2,
     ),
-    from_folders("Detection from a VOC folder, 2,000 images", "voc", 1e-4),
-    from_folders("Detection from a YOLO folder, 2,000 images", "yolo", 1e-4),
+    from_folders("Detection from a VOC folder, 2,000 images", "voc"),
+    from_folders("Detection from a YOLO folder, 2,000 images", "yolo"),
     Case(
         "COCOeval on pycocotools' objects, 5,000 images",
         coco_objects,
-        on_coco_objects("assay.compat.pycocotools"),
-        {name: on_coco_objects(module) for name, module in peers.MODULES.items() if name != "hotcoco"},
+        peers.quiet(lambda *objects: peers.summarized(COCOeval(*objects, "bbox"))),
+        peers.on_their_own_objects(BOXES),
         target=2,
     ),
     *(

@@ -83,6 +83,21 @@ def as_processes(iou_type):
     return {name: python_script(script, "{0}", "{1}") for name, script in scripts.items()}
 
 
+def on_their_own_objects(files):
+    """They refuse pycocotools' objects, so each has its own ready loaded."""
+
+    @functools.cache
+    def objects(module):
+        truth, found = files()
+        loaded = importlib.import_module(module).COCO(str(truth))
+        return loaded, loaded.loadRes(str(found))
+
+    def coco_style(module, *_):
+        return summarized(importlib.import_module(module).COCOeval(*objects(module), "bbox"))
+
+    return {name: quiet(functools.partial(coco_style, module)) for name, module in MODULES.items()}
+
+
 def _rows(preds):
     """Per-image tensors as COCO's array of image id, box, score and class."""
     image = np.repeat(np.arange(1, len(preds) + 1), [len(pred["scores"]) for pred in preds])
@@ -94,7 +109,7 @@ def _rows(preds):
 
 
 def from_tensors():
-    """Each gets its truth ready parsed, and all detections at once, which is faster than its batch interface."""
+    """Each gets its truth ready parsed, and all detections at once rather than in batches."""
 
     def coco_style(name, truths, preds, parsed):
         truth = parsed(name)

@@ -34,7 +34,7 @@ def _boxes(rng, count, side):
     return np.hstack([rng.random((count, 2)) * ([WIDTH, HEIGHT] - sides), sides]).round(2)
 
 
-def scenes(images, shape=Shape(), seed=0):  # noqa: B008
+def scenes(images, shape=Shape(), seed=0):
     """A truth and its detections. An image holds up to three classes, and is easy or hard as a whole."""
     rng = np.random.default_rng(seed)
     share = np.arange(1, shape.classes + 1) ** -shape.skew

@@ -7,8 +7,21 @@ import io
 import numpy as np
 from support import need
 
-FIGURES = "ap ap50 ap75 ap_small ap_medium ap_large ar1 ar10 ar100 ar_small ar_medium ar_large".split()
-POSE_FIGURES = "ap ap50 ap75 ap_medium ap_large ar ar50 ar75 ar_medium ar_large".split()
+FIGURES = [
+    "ap",
+    "ap50",
+    "ap75",
+    "ap_small",
+    "ap_medium",
+    "ap_large",
+    "ar1",
+    "ar10",
+    "ar100",
+    "ar_small",
+    "ar_medium",
+    "ar_large",
+]
+POSE_FIGURES = ["ap", "ap50", "ap75", "ap_medium", "ap_large", "ar", "ar50", "ar75", "ar_medium", "ar_large"]
 
 
 def random_set(seed, iou_type="bbox", images=6):

@@ -82,3 +82,17 @@ def test_the_same_bytes_at_any_thread_count(monkeypatch):
         monkeypatch.setenv("ASSAY_THREADS", threads)
         texts.append(assay.detect(*case, errors=True).to_json())
     assert texts[0] == texts[1]
+
+
+def test_the_interval_reaches_down_to_the_ap_of_unlimited_images():
+    """Each detection is a hit half the time, whatever its score, so true precision is 0.5 at every recall."""
+    rng, labels = np.random.default_rng(0), np.arange(600)
+    boxes = np.tile([0, 0, 10, 10], (600, 1))
+    truths = [{"boxes": boxes[there], "labels": labels[there]} for there in rng.random((12, 600)) < 0.5]
+    preds = [{"boxes": boxes, "labels": labels, "scores": rng.random(600)} for _ in truths]
+    report = assay.detect(truths, preds, metrics=["ap"], iou_thresholds=[0.5])
+    evidence = report.studies["model"].evidence[0]
+    excess = evidence.read(None)[0].excess(Clusters(np.arange(12, dtype=np.int32), 12, None))
+    assert report["ap"].value > 0.6
+    assert report["ap"].value - excess == pytest.approx(0.5, abs=0.025)
+    assert report["ap"].low < 0.5 < report["ap"].value < report["ap"].high

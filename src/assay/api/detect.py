@@ -131,7 +131,7 @@ def detect(truth: Any, pred: Any, *, against: Any = None, **options: Unpack[Dete
 
     `truth` and `pred` are paths (COCO JSON, or folders of VOC XML, YOLO or plain text), loaded COCO JSON, or
     lists with a dict for each image as `Detection.update` takes them. `against` is another model's
-    detections, or several by name.
+    detections, or several by name or as a list of paths.
     """
     given: dict[str, Any] = dict(options)
     request, layout, columns = (
@@ -143,6 +143,8 @@ def detect(truth: Any, pred: Any, *, against: Any = None, **options: Unpack[Dete
     rivals = {} if against is None else {_model_name(against, "other"): against}
     if isinstance(against, Mapping) and not {"annotations", "labels"} & against.keys():
         rivals = {str(name): rival for name, rival in against.items()}
+    elif isinstance(against, list | tuple) and against and all(_model_name(one, "") for one in against):
+        rivals = {os.fspath(path): path for path in against}
     models = [pred, *rivals.values()]
     if isinstance(truth, list | tuple) or (isinstance(truth, Mapping) and "labels" in truth):
         studies = [

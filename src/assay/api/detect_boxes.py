@@ -12,7 +12,7 @@ _PAIRS_PER_JOB = 1 << 18
 
 def box_iou(a: ArrayLike, b: ArrayLike, box_format: BoxFormat = "xyxy") -> Floats:
     """The IoU of each box of `a` with each box of `b`, as [len(a), len(b)]. Boxes without area score 0."""
-    rows = np.ascontiguousarray(as_boxes(a, "a", box_format, "xyxy"))
+    rows = as_boxes(a, "a", box_format, "xyxy")
     columns = np.ascontiguousarray(as_boxes(b, "b", box_format, "xyxy").T)
     iou = np.empty((len(rows), columns.shape[1]))
     if iou.size:

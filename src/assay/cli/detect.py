@@ -74,7 +74,7 @@ def detect(
     report = job(
         truth,
         pred,
-        against={rival: rival for rival in common.rivals},
+        against=common.rivals or None,
         iou_type=iou_type,
         protocol=protocol,
         iou_thresholds=_numbers(iou_thresholds, "--iou-thresholds"),

@@ -2,17 +2,18 @@
 
 # ruff: noqa: N803, N815
 
-import copy
 from dataclasses import replace
 from datetime import datetime
+from itertools import product
 from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 
 from assay.core.arrays import Floats, Integers
 from assay.core.errors import InputError
-from assay.readers.detections.coco_columns import loaded_columns
+from assay.core.threads import parallel
 from assay.readers.detections import read_detections, read_truth
+from assay.readers.detections.coco_columns import loaded_columns
 from assay.readers.detections.identities import Ids
 from assay.tasks.detection.curves import trace
 from assay.tasks.detection.matching import Outcomes, match
@@ -22,6 +23,7 @@ from assay.tasks.detection.records import Classes, Dataset, Detections, Images, 
 __all__ = ["COCOeval", "Params"]
 
 Rows = TypeVar("Rows", bound=Objects)
+_FIXED_BY_EVALUATE = ("iouThrs", "maxDets", "areaRng", "imgIds", "catIds", "useCats")
 _PER_IMAGE_STEPS = ("_prepare", "computeIoU", "computeOks", "evaluateImg")
 
 
@@ -43,13 +45,13 @@ class Params:
 
 
 class COCOeval:
-    """Call `evaluate`, `accumulate` and `summarize`, and read `stats` and `eval`. Its inputs stay unchanged."""
+    """Call `evaluate`, `accumulate` and `summarize`, and read `stats` and `eval`."""
 
     def __init__(self, cocoGt: Any = None, cocoDt: Any = None, iouType: str = "segm") -> None:
         self.cocoGt, self.cocoDt, self.params = cocoGt, cocoDt, Params(iouType)
         self.eval: dict[str, Any] = {}
         self.stats: Any = []
-        self._evaluated: tuple[Params, Protocol, list[Outcomes]] | None = None
+        self._evaluated: tuple[dict[str, Any], Protocol, list[Outcomes]] | None = None
         if cocoGt is not None:
             self.params.imgIds, self.params.catIds = sorted(cocoGt.getImgIds()), sorted(cocoGt.getCatIds())
 
@@ -75,20 +77,23 @@ class COCOeval:
         bands = match(
             *_records(self.cocoGt.dataset, self.cocoDt.dataset.get("annotations", []), p), protocol
         ).bands
-        self._evaluated, self.eval = (copy.deepcopy(p), protocol, bands), {}
+        self._evaluated, self.eval = (
+            ({name: np.array(getattr(p, name)) for name in _FIXED_BY_EVALUATE}, protocol, bands),
+            {},
+        )
 
     def accumulate(self, p: Params | None = None) -> None:
         if self._evaluated is None:
             raise InputError("call evaluate() before accumulate()")
         p, (evaluated, protocol, bands) = p or self.params, self._evaluated
-        for name in ("iouThrs", "maxDets", "areaRng", "imgIds", "useCats", *["catIds"] * bool(p.useCats)):
-            if not np.array_equal(getattr(p, name), getattr(evaluated, name)):
+        for name, value in evaluated.items():
+            if not np.array_equal(getattr(p, name), value):
                 raise InputError(f"changing params.{name} after evaluate() is not supported; call it again")
         points = np.array(p.recThrs, np.float64)
         if points.ndim != 1 or not len(points) or not (np.diff(points) >= 0).all():
             raise InputError("params.recThrs must be a list of ascending numbers")
         counts = [len(p.iouThrs), len(points), bands[0].classes, len(bands), len(p.maxDets)]
-        cells = [_cell(outcomes, cap, protocol, points) for outcomes in bands for cap in p.maxDets]
+        cells = parallel(lambda cell: _cell(cell[0], cell[1], protocol, points), product(bands, p.maxDets))
         self.eval = {"params": p, "counts": counts, "date": f"{datetime.now():%Y-%m-%d %H:%M:%S}"}
         for name, parts in zip(("precision", "recall", "scores"), zip(*cells, strict=True), strict=True):
             by_class = np.nan_to_num(np.stack(parts), copy=False, nan=-1).reshape(

@@ -6,39 +6,44 @@ import numpy as np
 
 from assay.core.arrays import Array, ArrayLike, Floats, as_floats, refuse_rows
 from assay.core.errors import InputError
+from assay.metrics.boxes_kernel import reformat
 
 BoxFormat = Literal["xyxy", "xywh", "cxcywh"]
+_CODES = {name: code for code, name in enumerate(get_args(BoxFormat))}
 
 
 def check_format(box_format: str) -> None:
-    if box_format not in get_args(BoxFormat):
+    if box_format not in _CODES:
         raise InputError(f"box_format is {box_format!r}; use 'xyxy', 'xywh' or 'cxcywh'")
 
 
-def convert(boxes: Array, source: BoxFormat, target: BoxFormat) -> Array:
-    """Boxes, four numbers on the last axis, in another format."""
-    if source == target:
-        return boxes
-    first, second = boxes[..., :2], boxes[..., 2:]
-    sides = second - first if source == "xyxy" else second
-    corner = first - sides / 2 if source == "cxcywh" else first
-    if target == "xyxy":
-        return np.concatenate([corner, corner + sides], axis=-1)
-    return np.concatenate([corner if target == "xywh" else corner + sides / 2, sides], axis=-1)
+def _converted(boxes: Array, source: BoxFormat, target: BoxFormat) -> tuple[Floats, bool]:
+    converted = np.empty(boxes.shape)
+    return converted, reformat(
+        np.ascontiguousarray(boxes, np.float64), _CODES[source], _CODES[target], converted
+    )
+
+
+def convert(boxes: Array, source: BoxFormat, target: BoxFormat) -> Floats:
+    """Boxes of shape [boxes, 4] in another format, unchecked."""
+    return boxes if source == target else _converted(boxes, source, target)[0]
 
 
 def as_boxes(values: ArrayLike, name: str, source: BoxFormat, target: BoxFormat) -> Floats:
-    """Checked float64 boxes of shape [boxes, 4]. They may share the caller's memory."""
+    """A checked float64 copy, of shape [boxes, 4]."""
     check_format(source)
-    boxes = as_floats(values, name).astype(np.float64, copy=False)
+    boxes = as_floats(values, name)
     if boxes.size == 0 or boxes.shape == (4,):
         boxes = boxes.reshape(-1, 4)
     if boxes.ndim != 2 or boxes.shape[1] != 4:
         raise InputError(f"{name} has shape {boxes.shape}; give one row of four numbers for each box")
-    refuse_rows(~np.isfinite(boxes), name, "NaN or infinite")
-    reversed_sides = boxes[:, 2:] < (boxes[:, :2] if source == "xyxy" else 0)
-    refuse_rows(reversed_sides, f"{name}, read as {source},", "of negative width or height")
-    return convert(boxes, source, target)
+    converted, sound = _converted(boxes, source, target)
+    if not sound:
+        refuse_rows(~np.isfinite(boxes), name, "NaN or infinite")
+        reversed_sides = boxes[:, 2:] < (boxes[:, :2] if source == "xyxy" else 0)
+        refuse_rows(reversed_sides, f"{name}, read as {source},", "of negative width or height")
+        refuse_rows(abs(boxes) > 1e149, name, "too large for its area to be a number")
+    return converted
 
 
 def overlap_and_union(a: Array, b: Array) -> tuple[Array, Array]:

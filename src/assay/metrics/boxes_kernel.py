@@ -1,4 +1,4 @@
-"""The IoU of every pair from two lists of boxes."""
+"""Boxes in another format, and the IoU of every pair from two lists of them."""
 
 import cython
 from cython.cimports.assay.core.wide import wide_void
@@ -43,3 +43,28 @@ def fill_iou(
                 columns.shape[1],
                 cython.address(iou[row, 0]),
             )
+
+
+def reformat(
+    boxes: cython.const[cython.double][:, ::1],
+    source: cython.int,
+    target: cython.int,
+    out: cython.double[:, ::1],
+) -> bool:
+    """Formats are 0 for xyxy, 1 for xywh and 2 for cxcywh. Tells whether every box is sound."""
+    row: cython.Py_ssize_t
+    axis: cython.Py_ssize_t
+    sound: cython.bint = True
+    with cython.nogil:
+        for row in range(boxes.shape[0]):
+            for axis in range(2):
+                first: cython.double = boxes[row, axis]
+                second: cython.double = boxes[row, axis + 2]
+                side: cython.double = second - first if source == 0 else second
+                corner: cython.double = first - side / 2 if source == 2 else first
+                sound &= (side >= 0) & (abs(corner) + side < 1e150)
+                if source != target:
+                    first = corner + side / 2 if target == 2 else corner
+                    second = corner + side if target == 0 else side
+                out[row, axis], out[row, axis + 2] = first, second
+    return sound

@@ -4,8 +4,8 @@ from assay.metrics.metric import ANY, Metric
 
 _SCORE_FLOOR = "Dropping detections of low score before scoring lowers it; keep them down to about 0.001."
 _BANDS = (
-    "COCO's bands are small up to 32 x 32 pixels, medium up to 96 x 96, and large above. A truth's band comes "
-    "from its `area` field, which in COCO is its mask's area."
+    "COCO's bands are small up to 32 x 32 pixels, medium up to 96 x 96, and large above. A truth's band "
+    "comes from its `area` field, which in COCO is its mask's area."
 )
 
 AP = Metric(

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -77,11 +78,13 @@ class _Reader:
 
     def _lengths(self, images: Sequence[Image], key: str) -> list[int]:
         try:
-            return [len(image[key]) for image in images]
+            parts = [image[key] for image in images]
+            # A tensor's len() is several times slower.
+            return [part.shape[0] if hasattr(part, "shape") else len(part) for part in parts]
         except KeyError:
             cure = "; are truth and pred swapped?" if key == "scores" else ""
             raise InputError(f"{self.name} has no {key!r}, only {a_few(images[0], 8)}{cure}") from None
-        except TypeError:
+        except (IndexError, TypeError):
             raise InputError(f"{self.name}[{key!r}] must have a row for each object") from None
 
     def _parts(self, key: str, images: Sequence[Image], counts: list[int]) -> list[Any]:
@@ -93,7 +96,7 @@ class _Reader:
         parts = self._parts(key, self.images, self.counts) if parts is None else parts
         name = f"{self.name}[{key!r}]"
         try:
-            if parts and all(hasattr(part, "detach") for part in parts):
+            if parts and all(hasattr(kind, "detach") for kind in set(map(type, parts))):
                 return as_array(sys.modules["torch"].cat(parts), name)
             return np.concatenate([as_array(part, name) for part in parts]) if parts else np.empty(0, int)
         except InputError:
@@ -116,9 +119,7 @@ class _Reader:
         if default is None or all(given):
             return self._finite(self._column(self._joined(key), key), key)
         if any(given):
-            images, counts = (
-                [x for x, has in zip(xs, given, strict=True) if has] for xs in (self.images, self.counts)
-            )
+            images, counts = list(compress(self.images, given)), list(compress(self.counts, given))
             default = default.copy()
             values = self._column(self._joined(key, self._parts(key, images, counts)), key)
             default[np.repeat(given, self.counts)] = self._finite(values, key)
@@ -160,7 +161,8 @@ class _Reader:
             or points.shape[2] not in ((3,) if self.is_truth else (2, 3))
         ):
             raise InputError(
-                f"{self.name}['keypoints'] has shape {points.shape}; give [objects, points, 3]: x, y and visibility"
+                f"{self.name}['keypoints'] has shape {points.shape}; "
+                "give [objects, points, 3]: x, y and visibility"
             )
         return points if points.shape[2] == 3 else np.dstack([points, np.ones(points.shape[:2])])
 

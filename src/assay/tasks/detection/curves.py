@@ -53,7 +53,7 @@ def trace(
     def walk(job: slice) -> None:
         start = ranking.start[job.start : job.stop + 1]
         scratch = np.empty((np.diff(start).max() + 1, curves_kernel.SCRATCH_WORDS))
-        filled = (part[job] for part in (ap, recall, traced.precision, traced.position))
+        filled = ap[job], recall[job], traced.precision[job], traced.position[job]
         curves_kernel.trace(start, *_columns(outcomes, weight), wanted[job], read_at, nudge, scratch, *filled)
 
     parallel(walk, ranking.jobs())

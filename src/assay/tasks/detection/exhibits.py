@@ -62,7 +62,7 @@ class Charts:
         wanted, focus = truth_weight(self.outcomes, self.weight), self.protocol.focus
         lines = [
             Line(_RECALLS, self._traced.precision[label, focus], self.dataset.classes.names[label])
-            for label in np.argsort(-wanted, kind="stable")[:_LINES]
+            for label in np.argsort(-wanted, kind="stable")[:_LINES].tolist()
             if wanted[label]
         ]
         return _pr_curves(f"By class, at {self._at(focus)}", lines, "The classes with the most objects.")

@@ -26,19 +26,19 @@ def notes(dataset: Dataset, found: Detections, protocol: Protocol, matches: Matc
     ):
         yield from _why_so_few_hits(dataset, found, protocol)
     if dataset.negative is not None and protocol.name != "lvis":
-        yield "The truth is LVIS's, where not every class is annotated in every image; the lvis protocol allows for it."
+        yield "The truth is LVIS's, which annotates only some classes in each image; use the lvis protocol."
     if dataset.truths.difficult is not None and dataset.truths.difficult.any() and not protocol.is_voc:
         yield "Objects marked difficult count like any other; the voc07 and voc12 protocols leave them out."
     if matches.cut:
         scope = "an image" if protocol.name == "lvis" else "a class in an image"
         yield (
-            f"{matches.cut:,} of {len(found):,} detections were over the cap of {protocol.caps[-1]:,} for {scope} "
-            "and were left out; `caps` changes it."
+            f"{matches.cut:,} of {len(found):,} detections were over the cap of {protocol.caps[-1]:,} "
+            f"for {scope} and were left out; `caps` changes it."
         )
     if (ties := _ties(outcomes)) > _TELLING_TIES * wanted:
         yield (
-            f"Hits tie in score with false alarms in {ties:,} place{'s' * (ties > 1)}. Their order, by image id "
-            "and then as given, decides AP there; give scores with more digits."
+            f"Hits tie in score with false alarms in {ties:,} place{'s' * (ties > 1)}. Their order, "
+            "by image id and then as given, decides AP there; give scores with more digits."
         )
     if wanted and (absent := len(dataset.classes) - len(np.unique(outcomes.truth_label))):
         yield f"Classes without truth are left out of the means: {absent:,} of {len(dataset.classes):,}."
@@ -60,7 +60,7 @@ def _why_so_few_hits(dataset: Dataset, found: Detections, protocol: Protocol) ->
     confident = np.sort(np.argpartition(-found.score, most - 1)[:most]).astype(np.int32)
     pairs = overlapping(dataset, found, confident, protocol, min(protocol.thresholds[0], 0.5), any_class=True)
     if len(pairs.found) < _FEW_HITS * most:
-        yield "Hardly any detection lies on an object. Check that both sides use one box format and one scale."
+        yield "Hardly any detection lies on an object. Check that both sides use one box format and scale."
         return
     _, counts = np.unique(found.label[pairs.found] - dataset.truths.label[pairs.truth], return_counts=True)
     cause = "look shifted" if 2 * counts.max() > counts.sum() else "seem to be in another order"

@@ -82,7 +82,7 @@ class Precision:
                 worked_out.extend(
                     self._readings(excess(self.outcomes, self.protocol, clusters), wanted, None)
                 )
-            return np.clip(worked_out[index].value, 0, None)
+            return np.asarray(worked_out[index].value).clip(0)
 
         readings = self._readings(trace(self.outcomes, self.protocol, weight).ap, wanted, best)
         return [replace(reading, excess=partial(excess_of, index)) for index, reading in enumerate(readings)]

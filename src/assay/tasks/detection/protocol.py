@@ -29,10 +29,9 @@ class Band:
 
 ANY_SIZE = Band("all", 0, 1e10)
 SIZES = (Band("small", 0, 32**2), Band("medium", 32**2, 96**2), Band("large", 96**2, 1e10))
+# The nose, and then left and right from the eyes to the ankles.
 PERSON_SIGMAS = tuple(
-    sigma / 10
-    for sigma in (0.26, 0.25, 0.25, 0.35, 0.35, 0.79, 0.79, 0.72, 0.72)
-    + (0.62, 0.62, 1.07, 1.07, 0.87, 0.87, 0.89, 0.89)
+    (np.repeat([0.26, 0.25, 0.35, 0.79, 0.72, 0.62, 1.07, 0.87, 0.89], 2)[1:] / 10).tolist()
 )
 
 

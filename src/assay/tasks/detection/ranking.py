@@ -33,7 +33,7 @@ class Ranking:
         return np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
 
     def keep(self, positions: Integers) -> "Ranking":
-        columns = (column[positions] for column in (self.row, self.image, self.score, self.place))
+        columns = self.row[positions], self.image[positions], self.score[positions], self.place[positions]
         return Ranking(np.searchsorted(positions, self.start), *columns)
 
     def jobs(self) -> list[slice]:

@@ -83,9 +83,9 @@ def walk(
 ) -> None:
     """Walks some classes. The last three arguments come zeroed, but for the recall steps of a hit.
 
-    A class has two rows of `shared`: the detections that are false alarms unless matched, and those recall steps.
-    It has four of `state` for each threshold: hits, what matching adds to the first row, the best precision to
-    come, and the area so far.
+    A class has two rows of `shared`: the detections that are false alarms unless matched, and those
+    recall steps. It has four of `state` for each threshold: hits, what matching adds to the first row, the
+    best precision to come, and the area so far.
     """
     lanes: cython.Py_ssize_t = counts.shape[1]
     size: cython.Py_ssize_t
@@ -107,7 +107,7 @@ def walk(
                 index = start[k] + (turn if turn < size else 2 * size - 1 - turn)
                 w = weight[image[index]] if turn < size else -weight[image[index]]
                 count = cython.address(counts[cluster[image[index]], 0])
-                # A run of plain false alarms of one weight is added up in 16 bits, which is several times faster.
+                # A run of false alarms of one weight is added up in 16 bits, which is much faster.
                 if waiting and (w != pending_weight or waiting == 256 or (hit[index] and turn >= size)):
                     _settle(alarms, cython.address(pending[0]), pending_weight, lanes)
                     waiting = 0

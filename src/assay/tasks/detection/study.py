@@ -26,7 +26,7 @@ class RequestOptions(TypedDict, total=False):
     iou_type: IouType
     iou_thresholds: ArrayLike
     caps: ArrayLike
-    """The most detections of a class to keep in an image. AR is given for each, and the rest for the largest."""
+    """The most detections of a class to keep in an image. Each has an AR, and AP uses the largest."""
     bands: Mapping[str, Sequence[float]] | None
     """Sizes by name, each as its least and greatest area."""
     sigmas: ArrayLike
@@ -58,9 +58,8 @@ class Request:
             raise InputError(f"threshold is {threshold!r}; give the least score to keep, such as 0.25")
         wanted = None if metrics is None else tuple([metrics] if isinstance(metrics, str) else metrics)
         tables = bool(rest.pop("errors", False)), bool(rest.pop("curves", False))
-        return Request(
-            choose(rest.pop("protocol", "coco"), **rest), wanted, *tables, threshold and float(threshold)
-        )
+        least_score = None if threshold is None else float(threshold)
+        return Request(choose(rest.pop("protocol", "coco"), **rest), wanted, *tables, least_score)
 
     def without_tables(self) -> "Request":
         return replace(self, errors=False, curves=False)
