@@ -1,4 +1,5 @@
 import csv
+import gzip
 import json
 import shutil
 
@@ -134,6 +135,8 @@ def test_volumes_saved_in_other_ways_give_the_same_figures(tmp_path, scan):
     image.as_reoriented([[2, -1], [0, 1], [1, -1]]).to_filename(tmp_path / "turned.nii")
     saved(tmp_path / "floats.nii.gz", values[..., None].astype(">f4"), image.affine)
     saved(tmp_path / "bare.npy", values)
+    plain = image.to_bytes()
+    (tmp_path / "streams.nii.gz").write_bytes(gzip.compress(plain[:999]) + gzip.compress(plain[999:]))
     microns = nibabel.Nifti1Image(values, np.diag([1e3, 1e3, 1e3, 1]) @ image.affine)
     microns.header.set_xyzt_units("micron")
     microns.to_filename(tmp_path / "microns.nii")
@@ -146,7 +149,12 @@ def test_volumes_saved_in_other_ways_give_the_same_figures(tmp_path, scan):
 def test_bad_volumes(tmp_path, scan):
     truth, image, values = scan
     whole, shear = truth.read_bytes(), image.affine + np.diag([0.5, 0, 0], 1)
-    for name, data in {"empty.nii": b"", "short.nii.gz": whole[:-40], "text.nii.gz": b"text" * 200}.items():
+    for name, data in {
+        "empty.nii": b"",
+        "short.nii.gz": whole[:-40],
+        "sum.nii.gz": whole[:-8] + bytes(4) + whole[-4:],
+        "text.nii.gz": b"text" * 200,
+    }.items():
         (tmp_path / name).write_bytes(data)
     saved(tmp_path / "moved.nii", values, image.affine + np.diag([1], 3))
     saved(tmp_path / "unit.nii", values, np.eye(4))

@@ -71,6 +71,15 @@ def test_bad_predictions(tmp_path, maps, classes, message):
         )
 
 
+def test_ids_may_be_spelt_another_way(tmp_path):
+    truth, pred = of_one_class(tmp_path / "t", [1, 1]), of_one_class(tmp_path / "p", [2, 2])
+    for spelling in ("0.0", '"0"'):
+        pred.write_text(
+            truth.read_text().replace('id": 0', f'id": {spelling}').replace('"id": 1', '"id": 2.0')
+        )
+        assert assay.segment(truth, pred, panoptic=True)["pq"].value == 1
+
+
 def test_the_command(tmp_path):
     truth, pred = (EXAMPLES / f"segmentation/panoptic/{side}.json" for side in ("truth", "pred"))
     outputs = "--per-case", tmp_path / "a.csv", "--html", tmp_path / "a.html", "--json"

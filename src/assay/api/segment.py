@@ -177,7 +177,10 @@ def _score_files(
     files: list[Any] = [pair[1:] for pair in pairs]
     aliases = [[path.name for path in paths] for paths in zip(*files, strict=True)] if side else []
     columns = unit_columns([pair.name for pair in pairs], aliases, **side)
-    tiny = len(files) > _SHARDS and read_label_maps(*files[0], meter.settings).truth.size < _WORTH_THREADS
+    tiny = (
+        len(files) > _SHARDS
+        and read_label_maps(files[0][0], files[0][1], meter.settings).truth.size < _WORTH_THREADS
+    )
     tallies = over_shards(partial(_tally_files, meter.settings), files, client, alone=tiny)
     meter.add_files(Tally.joined(list(tallies)), files, columns)
     return meter

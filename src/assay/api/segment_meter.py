@@ -91,7 +91,7 @@ class Segmentation(Accumulator[Batch]):
         return self
 
     def confusion_matrix(self) -> Array:
-        """Pixels by [truth, prediction], over the report's classes. A predicted ignore label adds a column."""
+        """Pixels by [truth, prediction], in the report's order. A predicted ignore label adds a column."""
         cells, units, _ = self._cells(*self._joined())
         return exhibits.confusion_matrix(cells, cells.confusion(units.weight))
 
@@ -107,7 +107,7 @@ class Segmentation(Accumulator[Batch]):
         bar = max(score for score, _ in self._worst.values()) if len(self._worst) == GALLERY_CASES else 1
 
         def sketch(case: int) -> Sketch:
-            place = firsts.searchsorted(case, "right") - 1
+            place = int(firsts.searchsorted(case, "right")) - 1
             truth, pred = (side[case - firsts[place]] for side in stacks[place][:2])
             return self._sketch(truth, pred)
 

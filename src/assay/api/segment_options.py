@@ -23,7 +23,7 @@ class LabelOptions(TypedDict, total=False):
     ignore
         The truth's label for unlabelled pixels, such as 255. Several have commas between.
     background
-        The class that foreground means and distances leave out, or none. It is 0 for volumes and binary masks.
+        The class that foreground means and distances leave out, or none. For volumes and binary masks, 0.
     labels
         The classes: their count, their names with commas between, cityscapes, or a file of names and colours.
     reduce_zero
@@ -113,7 +113,8 @@ def _spacing(given: Any) -> float | tuple[float, ...] | None:
 
 def _classes(given: Any) -> tuple[dict[int, str], dict[int, int]]:
     """Names by label, and labels by packed colour."""
-    source, colours = "labels", {}
+    source = "labels"
+    colours: dict[Any, Any] = {}
     if isinstance(given, str) and given == "cityscapes":
         given = list(CITYSCAPES.values())
     elif isinstance(given, Integral) or (isinstance(given, str) and given.isdecimal()):
@@ -129,7 +130,7 @@ def _classes(given: Any) -> tuple[dict[int, str], dict[int, int]]:
         given = {item: item for item in listed} if ids else dict(enumerate(listed))
     elif any(isinstance(key, tuple) for key in given):
         order = {name: label for label, name in enumerate(dict.fromkeys(given.values()))}
-        colours = {key: name if isinstance(name, Integral) else order[name] for key, name in given.items()}  # type: ignore[misc]
+        colours = {key: name if isinstance(name, Integral) else order[name] for key, name in given.items()}
         given = {colours[key]: name for key, name in given.items()}
     elif not all(str(key).lstrip("-").isdecimal() for key in given):
         given = {_label(label, source): name for name, label in given.items()}

@@ -18,8 +18,8 @@ from assay.stats.evidence import Study
 from assay.tasks.segmentation.cells import Grid
 from assay.tasks.segmentation.exhibits import worst_first
 from assay.tasks.segmentation.figures import panoptic_evidence, panoptic_qualities
-from assay.tasks.segmentation.panoptic import Matches, match_segments, segment_outcomes
 from assay.tasks.segmentation.labels import told_apart
+from assay.tasks.segmentation.panoptic import Matches, match_segments, segment_outcomes
 
 Images = Sequence[tuple[Annotation, Annotation]]
 

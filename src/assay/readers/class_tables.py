@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from assay.core.errors import InputError, a_few
+from assay.core.units import BLANK
 from assay.readers.sources import Source, as_utf8, read_bytes, source_name
 
 if TYPE_CHECKING:
@@ -68,7 +69,8 @@ def read_classes(path: Source) -> tuple[Any, Colours]:
     if ids is None and names is None:
         raise InputError(f"{table.name} has the columns {a_few(table.columns)}; it needs 'name' or 'id'")
     labels = list(range(len(table))) if ids is None else _whole(table, ids)
-    titles = labels if names is None else table.keys(names)
+    listed = labels if names is None else table.keys(names)
+    titles = [label if title == BLANK else title for label, title in zip(labels, listed, strict=True)]
     colours = _colours(table)
     by_colour = dict(zip(colours, labels, strict=False))
     by_label = {label: str(title) for label, title in zip(labels, titles, strict=True)}

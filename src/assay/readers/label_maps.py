@@ -102,8 +102,8 @@ def _look_up(colours: Array, table: Mapping[int, int], name: str) -> Array:
         colour = tuple(int(strays[0]).to_bytes(3, "little"))
         others = f", and {len(strays) - 1:,} more such colours" if len(strays) > 1 else ""
         raise InputError(
-            f"{name} has {np.count_nonzero(flat == strays[0]):,} pixel(s) of the colour {colour}, which is not in "
-            f"the colour table{others}; add it, or save the mask without smoothing"
+            f"{name} has {np.count_nonzero(flat == strays[0]):,} pixel(s) of the colour {colour}, "
+            f"which is not in the colour table{others}; add it, or save the mask without smoothing"
         )
     narrow = np.uint8 if 0 <= labels.min() <= labels.max() < 256 else np.int64
     return labels.astype(narrow)[places].repeat(np.diff(starts, append=len(flat))).reshape(colours.shape)

@@ -4,13 +4,14 @@ import itertools
 import math
 import zlib
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import deflate
 import numpy as np
 
 from assay.core.arrays import Array, Floats, as_array
 from assay.core.errors import InputError
-from assay.readers.folders import PathLike
+from assay.readers.folders import PathLike, read_bytes
 from assay.readers.png import MAX_EXPANSION
 from assay.readers.raster import check_size
 
@@ -52,11 +53,11 @@ def read_nifti(path: PathLike) -> Volume:
             > MAX_EXPANSION * Path(path).stat().st_size
         ):
             raise EOFError("it is cut short")
-        values = as_array(np.asarray(image.dataobj), str(path))
+        values = as_array(_voxels(image.dataobj, path), str(path))
         scale = _MILLIMETRES.get(image.header.get_xyzt_units()[0], 1)
     except InputError:
         raise
-    except (*faults, OSError, EOFError, ValueError, KeyError, zlib.error) as error:
+    except (*faults, OSError, EOFError, ValueError, KeyError, zlib.error, deflate.DeflateError) as error:
         fault = " ".join(str(error).split())
         raise InputError(f"{path} cannot be read as NIfTI ({fault}); write or copy it again") from None
     affine = np.diag([scale, scale, scale, 1.0]) @ image.affine
@@ -67,6 +68,18 @@ def read_nifti(path: PathLike) -> Volume:
     zooms = image.header["pixdim"][1:4].astype(float) * scale
     spacing = zooms if np.allclose(zooms, lengths, rtol=1e-4, atol=0) else lengths
     return Volume(values.reshape((*values.shape, 1, 1)[:3], order="F"), affine, tuple(spacing.tolist()))
+
+
+def _voxels(stored: Any, path: PathLike) -> Array:
+    """Unpacking is most of the job, and libdeflate is several times faster at a file that is one stream."""
+    size = stored.offset + math.prod(stored.shape) * stored.dtype.itemsize
+    if str(path).lower().endswith(".gz") and (stored.slope, stored.inter) == (1, 0):
+        packed = read_bytes(path)
+        # A gzip stream ends with its unpacked size.
+        if int.from_bytes(packed[-4:], "little") == size:
+            values = np.frombuffer(deflate.gzip_decompress(packed, size), stored.dtype, offset=stored.offset)
+            return values.reshape(stored.shape, order="F")
+    return np.asarray(stored)
 
 
 def on_grid(pred: Volume, truth: Volume, pred_name: PathLike, truth_name: PathLike) -> Array:

@@ -7,6 +7,7 @@ import numpy as np
 
 from assay.core.arrays import Array
 from assay.core.errors import InputError, a_few
+from assay.core.labels import label_key
 from assay.readers.class_tables import read_json
 from assay.readers.folders import PathLike, without_extension
 from assay.readers.images import read_image
@@ -56,13 +57,13 @@ def read_panoptic(path: PathLike, folder: PathLike | None = None) -> PanopticFil
             place = f"annotation {index}"
             rows = [(s["id"], s["category_id"], s.get("iscrowd") or 0) for s in entry["segments_info"]]
             annotation = Annotation(pictures / entry["file_name"], _whole(rows).reshape(-1, 3))
-            if annotations.setdefault(str(entry["image_id"]), annotation) is not annotation:
+            if annotations.setdefault(str(label_key(entry["image_id"])), annotation) is not annotation:
                 raise ValueError(f"image {entry['image_id']!r} has two annotations")
         place = "categories"
         categories = document.get("categories", []) if isinstance(document, dict) else []
         ids = _whole([category["id"] for category in categories]).tolist()
-        names = [str(category.get("name", category["id"])) for category in categories]
-        things = [bool(int(category["isthing"])) for category in categories if "isthing" in category]
+        names = [str(category.get("name") or category["id"]) for category in categories]
+        things = [bool(_whole([category["isthing"]])[0]) for category in categories if "isthing" in category]
     except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
         fault = f"there is no {error}" if isinstance(error, KeyError) else error
         raise InputError(f"{path}, {place}: {fault}; give a file in COCO's panoptic format") from None
@@ -92,5 +93,5 @@ def paired(truth: PanopticFile, pred: PanopticFile) -> list[tuple[Annotation, An
 def _whole(values: list[Any]) -> Array:
     numbers = np.array(values, np.float64)
     if not (np.abs(numbers) < 2**53).all() or (numbers % 1).any():
-        raise ValueError("an id is not a whole number")
+        raise ValueError("an id or a flag is not a whole number")
     return numbers.astype(np.int64)

@@ -29,7 +29,7 @@ class _DamagedError(Exception):
 
 @cache
 def _keep_freed_memory() -> None:
-    """glibc gives memory back to the system once twice the largest block yet freed lies idle (see mallopt(3)).
+    """glibc hands memory back once twice the largest block yet freed lies idle: see mallopt(3).
 
     Without one large block, that is after every pair of images, and page faults double the time to decode.
     """

@@ -11,14 +11,14 @@ METRICS = (
     Metric(
         name="miou",
         title="Mean IoU",
-        formula="each class's TP / (TP + FP + FN) with pixels pooled over all cases, averaged over classes",
+        formula="each class's TP / (TP + FP + FN) with all cases' pixels pooled, averaged over classes",
         synonyms=("mean iou", "mean intersection over union", "mean jaccard", "平均交并比", "均交并比"),
         pitfalls=(_ABSENT, "It includes the background. foreground_miou does not."),
     ),
     Metric(
         name="mean_dice",
         title="Mean Dice",
-        formula="each class's 2 TP / (2 TP + FP + FN) with pixels pooled over all cases, averaged over classes",
+        formula="each class's 2 TP / (2 TP + FP + FN) with all cases' pixels pooled, averaged over classes",
         synonyms=("mdice", "平均Dice"),
         pitfalls=(_ABSENT, "Medical papers mostly report foreground_case_dice, which is another quantity."),
     ),
@@ -74,7 +74,7 @@ METRICS = (
     Metric(
         name="foreground_case_dice",
         title="Foreground Dice per case",
-        formula="a class's Dice in each case, averaged over cases and then over all classes but the background",
+        formula="a class's Dice in each case, averaged over cases, then over all but the background class",
         pitfalls=(_BOTH_EMPTY,),
     ),
     Metric(
@@ -133,7 +133,7 @@ METRICS = (
     Metric(
         name="pq",
         title="Panoptic quality",
-        formula="the sum of matched segments' IoU / (TP + FP/2 + FN/2), averaged over classes; a match has IoU > 0.5",
+        formula="the summed IoU of matches (IoU > 0.5) / (TP + FP/2 + FN/2), averaged over classes",
         pattern="pq_(things|stuff)",
         synonyms=("panoptic quality", "全景质量"),
         pitfalls=("PQ = SQ x RQ holds for each class, but not for their means.",),

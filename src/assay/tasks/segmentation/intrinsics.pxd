@@ -3,11 +3,14 @@ cdef extern from *:
     #ifdef _MSC_VER
     #include <intrin.h>
     static int assay_lowest_bit(unsigned long bits) { unsigned long at; _BitScanForward(&at, bits); return at; }
+    #define assay_bit_count __popcnt
     #define assay_prefetch(address)
     #else
     #define assay_lowest_bit __builtin_ctz
+    #define assay_bit_count __builtin_popcount
     #define assay_prefetch __builtin_prefetch
     #endif
     """
     int lowest_bit "assay_lowest_bit"(unsigned int bits) noexcept nogil
+    int bit_count "assay_bit_count"(unsigned int bits) noexcept nogil
     void prefetch "assay_prefetch"(const void* address) noexcept nogil

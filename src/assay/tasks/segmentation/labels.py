@@ -134,8 +134,8 @@ def settle_classes(
                 case = pairs.case[((pairs.truth, pairs.pred)[side] == white).argmax()]
                 raise InputError(
                     f"{source(side, case)} holds {white}, beside the labels "
-                    f"{a_few(label for label in classes if label != white)}; give --ignore {white} if it marks "
-                    "unlabelled pixels, --threshold 0.5 for soft binary masks, or --labels if it is a class"
+                    f"{a_few(label for label in classes if label != white)}; give --ignore {white} if it "
+                    "marks unlabelled pixels, --threshold 0.5 for soft masks, or --labels if it is a class"
                 )
     return classes, False
 
@@ -149,6 +149,6 @@ def _refuse_ignored_foreground(
             void = (labels == VOID) & ((pairs.truth != VOID) | (side == 0))
             if found[side] <= {0} and void.any():
                 raise InputError(
-                    f"{source(side, pairs.case[void.argmax()])} holds only 0 and {white}, as do the rest, so "
-                    f"--ignore {white} would drop the foreground; leave it out, or give all classes as --labels"
+                    f"{source(side, pairs.case[void.argmax()])} holds only 0 and {white}, as do the rest, "
+                    f"so --ignore {white} would drop the foreground; leave it out, or give all the --labels"
                 )

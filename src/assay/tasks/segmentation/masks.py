@@ -61,7 +61,7 @@ def as_labels(values: ArrayLike, name: str) -> Array:
 
 
 def cut(values: ArrayLike, name: str, threshold: float | None, white: int | None = None) -> Array:
-    """A soft mask's foreground. Integers are shares of white. The truth, with no threshold, is cut at half."""
+    """A soft mask's foreground. Integers are shares of white. The truth, given None, is cut at half."""
     soft = _numbers(values, name)
     low, high = soft.min(), soft.max()
     if white is None:

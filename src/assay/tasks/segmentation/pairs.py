@@ -10,7 +10,7 @@ from assay.core.threads import parallel, spans
 from assay.tasks.segmentation.pairs_kernel import count
 
 _KERNEL_TYPES = frozenset(map(np.dtype, (np.uint8, np.uint16, np.int32, np.int64)))
-_SMALLEST_JOB, _LARGEST_JOB = 1 << 18, 1 << 21
+_SMALLEST_JOB, _LARGEST_JOB = 1 << 18, 1 << 22
 _BYTE_PAIRS = 1 << 16
 
 
@@ -36,15 +36,15 @@ class Pairs(NamedTuple):
 
 def count_pairs(truth: Array, pred: Array) -> Pairs:
     """Takes integer or boolean arrays of one shape, [case, ...], with at least one pixel."""
-    order = "F" if truth[0].flags.f_contiguous and pred[0].flags.f_contiguous else "C"
-    truth, pred = (side.reshape(len(side), -1, order=order) for side in (truth, pred))  # type: ignore[call-overload]
-    cases, pixels = truth.shape
+    # The order of a case's pixels does not matter, so they are taken as they lie in the truth's memory.
+    axes = sorted(range(1, truth.ndim), key=lambda axis: (truth.shape[axis] == 1, -abs(truth.strides[axis])))
+    truth, pred = truth.transpose(0, *axes), pred.transpose(0, *axes)
+    pixels, height = truth[0].size, truth.shape[1]
     size = min(max(truth.size // 2, _SMALLEST_JOB), _LARGEST_JOB)
-    pieces = max(1, round(pixels / size))
     jobs = [
-        (rows, columns)
-        for rows in spans(cases, -(-size // pixels))
-        for columns in spans(pixels, -(-pixels // pieces))
+        (cases, rows)
+        for cases in spans(len(truth), -(-size // pixels))
+        for rows in spans(height, -(-height // max(1, round(pixels / size))))
     ]
     return join_pairs(parallel(lambda job: _count(truth[job], pred[job], job[0].start), jobs))
 
@@ -54,8 +54,8 @@ def join_pairs(parts: Sequence[Pairs]) -> Pairs:
 
 
 def _count(truth: Array, pred: Array, first_case: int) -> Pairs:
+    truth, pred = (_for_kernel(side).reshape(len(side), -1) for side in (truth, pred))
     cases, pixels = truth.shape
-    truth, pred = _for_kernel(truth), _for_kernel(pred)
     room = min(pixels, _BYTE_PAIRS) if truth.itemsize == pred.itemsize == 1 else pixels
     cells, sizes = np.empty((cases * room, 3), np.int64), np.empty(cases, np.int64)
     count(

@@ -2,12 +2,13 @@
 
 import cython
 from cython.cimports.assay.core.wide import wide_void
-from cython.cimports.assay.tasks.segmentation.intrinsics import lowest_bit, prefetch
+from cython.cimports.assay.tasks.segmentation.intrinsics import bit_count, lowest_bit, prefetch
 from cython.cimports.libc.stdint import int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from cython.cimports.libc.string import memcpy
 
 Size = cython.typedef(cython.Py_ssize_t)
-Label = cython.fused_type(cython.uchar, cython.ushort, cython.int, cython.longlong)
+Label = cython.fused_type(cython.uchar, cython.ushort, cython.int)
+BIT = cython.declare(uint64_t[32], [1 << lane for lane in range(32)])
 Labels = cython.struct(start=cython.p_const_uchar, width=Size)
 Cells = cython.struct(
     rows=cython.pointer[int64_t],
@@ -56,7 +57,7 @@ def _changes(labels: Labels, at: Size) -> uint64_t:
             steps |= _word(start, word) ^ _word(start + 1, word)
         return steps
     for word in range(4):
-        prefetch(start + 1024 + 64 * word)
+        prefetch(start + 1536 + 64 * word)
     first: uint64_t = _word(start, 0)
     for word in range(4 * labels.width):
         steps |= _word(start, word) ^ first
@@ -81,16 +82,27 @@ def _flag_steps(labels: cython.pointer[Label], flags: cython.p_uchar) -> cython.
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _flag_ends(labels: Labels, at: Size, flags: cython.p_uchar) -> cython.void:
-    start: cython.p_const_uchar = labels.start + at * labels.width
+def _ends(labels: Labels, at: Size) -> uint32_t:
+    """A bit for each of 32 labels that differs from the next."""
+    flags = cython.declare(cython.uchar[32])
+    bits: uint64_t = 0
+    lane: Size
+    if labels.width == 8:
+        wide: cython.pointer[int64_t] = cython.cast(cython.pointer[int64_t], labels.start) + at
+        for lane in range(4 * labels.width):
+            bits |= BIT[lane] & -cython.cast(uint64_t, wide[lane] != wide[lane + 1])
+        return cython.cast(uint32_t, bits)
     if labels.width == 1:
-        _flag_steps(cython.cast(cython.p_uchar, start), flags)
-    elif labels.width == 8:
-        _flag_steps(cython.cast(cython.p_longlong, start), flags)
+        _flag_steps(cython.cast(cython.p_uchar, labels.start) + at, flags)
     elif labels.width == 4:
-        _flag_steps(cython.cast(cython.p_int, start), flags)
+        _flag_steps(cython.cast(cython.p_int, labels.start) + at, flags)
     else:
-        _flag_steps(cython.cast(cython.p_ushort, start), flags)
+        _flag_steps(cython.cast(cython.p_ushort, labels.start) + at, flags)
+    # Multiplying by this gathers the low bits of eight bytes in the top one.
+    gather: uint64_t = 0x0102040810204080
+    for lane in range(4):
+        bits |= _word(flags, lane) * gather >> 56 << 8 * lane
+    return cython.cast(uint32_t, bits)
 
 
 @cython.cfunc
@@ -153,26 +165,15 @@ def _count_noise(
 @cython.nogil
 @cython.exceptval(check=False)
 def _count_case(truth: Labels, pred: Labels, pixels: Size, cells: cython.pointer[Cells]) -> wide_void:
-    truth_ends = cython.declare(cython.uchar[32])
-    pred_ends = cython.declare(cython.uchar[32])
-    # Multiplying by this gathers the low bits of eight bytes in the top one.
-    gather: uint64_t = 0x0102040810204080
     noisy: cython.bint = False
     at: Size = 0
     done: Size = 0
     lane: Size
     while at + 32 < pixels:
         if _changes(truth, at) | _changes(pred, at):
-            _flag_ends(truth, at, truth_ends)
-            _flag_ends(pred, at, pred_ends)
-            ends: uint32_t = 0
-            sums: uint64_t = 0
-            for lane in range(4):
-                flags: uint64_t = _word(truth_ends, lane) | _word(pred_ends, lane)
-                ends |= cython.cast(uint32_t, flags * gather >> 56) << 8 * lane
-                sums += flags
+            ends: uint32_t = _ends(truth, at) | _ends(pred, at)
             past: Size = at
-            if sums % 255 > 12 and at + 512 < pixels:
+            if bit_count(ends) > 12 and at + 512 < pixels:
                 _count_noise(truth, pred, cython.address(past), cells.table)
             if past > at:
                 if at > done:

@@ -57,7 +57,7 @@ def study(cells: Cells, units: Units, sketch: Callable[[int], exhibits.Sketch | 
 def _label_notes(cells: Cells, pooled: Pairs) -> Iterator[str]:
     classes, count = cells.grid.classes, len(cells.labels)
     if unnamed := pooled.pixels[pooled.pred == count].sum():
-        yield f"{unnamed:,.0f} predicted pixel(s) hold the ignore label where the truth has a class. They are misses."
+        yield f"{unnamed:,.0f} pixel(s) of a true class are predicted as the ignore label. They are misses."
     in_truth, in_pred = (
         np.bincount(side, minlength=count + 1)[:count] > 0 for side in (pooled.truth, pooled.pred)
     )
@@ -91,8 +91,8 @@ def _empty_notes(cells: Cells) -> Iterator[str]:
     if missed or false:
         cost = "0 and are charged the image's diagonal" if cells.settings.boundary_figures else "0"
         yield (
-            f"Masks of one class in one case: {missed:,} with an empty prediction, {false:,} with an empty truth. "
-            f"They score {cost}."
+            f"Masks of one class in one case: {missed:,} with an empty prediction, "
+            f"{false:,} with an empty truth. They score {cost}."
         )
     if neither := len(cells.tally) * np.count_nonzero(cells.is_foreground) - np.count_nonzero(counts):
-        yield f"Masks of one class in one case: {neither:,} empty on both sides. Means over cases leave them out."
+        yield f"Masks of one class in one case: {neither:,} empty on both sides, and left out of means."

@@ -1,8 +1,8 @@
 """The borders of labelled regions, and the distances between the truth's and the prediction's."""
 
 import math
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from assay.core.arrays import Array, Floats
 from assay.core.threads import parallel, spans
 from assay.tasks.segmentation import nearest_kernel
 from assay.tasks.segmentation.pairs import count_pairs
+
+Outcome = TypeVar("Outcome")
 
 BAND_SHARE = 0.02
 _SLAB_VOXELS = 1 << 19
@@ -49,8 +51,8 @@ def borders(labels: Array, skip: int) -> dict[int, Array]:
     found = labels.ravel()[places]
     order = found.argsort(kind="stable")
     sizes = np.bincount(found)
-    present = np.flatnonzero(sizes)
-    return dict(zip(present.tolist(), np.split(places[order], sizes[present].cumsum())[:-1], strict=True))
+    places, ends = places[order], sizes.cumsum()
+    return {label: places[ends[label] - sizes[label] : ends[label]] for label in sizes.nonzero()[0].tolist()}
 
 
 def gaps(truth: Array, pred: Array, shape: Sequence[int], spacing: Sequence[float]) -> Gaps:
@@ -65,7 +67,7 @@ def gaps(truth: Array, pred: Array, shape: Sequence[int], spacing: Sequence[floa
 
 def boundary_ious(truth: Array, pred: Array, reach: Sequence[int], skip: int) -> dict[int, float]:
     """Each label's IoU within the bands that lie `reach[axis]` voxels inside its two borders."""
-    bands = parallel(lambda labels: _band(labels, reach, skip), (truth, pred))
+    bands = _over(lambda labels: _band(labels, reach, skip), (truth, pred))
     _, rows, columns, pixels = count_pairs(bands[0][None], bands[1][None])
     size = int(max(rows.max(), columns.max())) + 1
     shared = np.bincount(rows, pixels * (rows == columns), size)
@@ -90,8 +92,13 @@ def extent(masks: Sequence[Array], skip: int) -> tuple[slice, ...]:
         axes = range(across.ndim)
         return [along, *(across.any(axis=tuple(other for other in axes if other != axis)) for axis in axes)]
 
-    used = [np.flatnonzero(np.any(sides, axis=0)) for sides in zip(*parallel(shadows, masks), strict=True)]
+    used = [np.flatnonzero(np.any(sides, axis=0)) for sides in zip(*_over(shadows, masks), strict=True)]
     return tuple(slice(places[0], places[-1] + 1) if len(places) else slice(1) for places in used)
+
+
+def _over(work: Callable[[Array], Outcome], maps: Sequence[Array]) -> list[Outcome]:
+    """On threads only if the maps are large enough to pay for them."""
+    return parallel(work, maps) if maps[0].size > _SLAB_VOXELS else list(map(work, maps))
 
 
 def _percentile_95(values: Floats) -> float:
