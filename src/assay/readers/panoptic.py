@@ -57,7 +57,7 @@ def read_panoptic(path: PathLike, folder: PathLike | None = None) -> PanopticFil
             place = f"annotation {index}"
             rows = [(s["id"], s["category_id"], s.get("iscrowd") or 0) for s in entry["segments_info"]]
             annotation = Annotation(pictures / entry["file_name"], _whole(rows).reshape(-1, 3))
-            if annotations.setdefault(str(label_key(entry["image_id"])), annotation) is not annotation:
+            if annotations.setdefault(str(label_key(str(entry["image_id"]))), annotation) is not annotation:
                 raise ValueError(f"image {entry['image_id']!r} has two annotations")
         place = "categories"
         categories = document.get("categories", []) if isinstance(document, dict) else []
