@@ -51,6 +51,17 @@ def test_figures_and_curve_match_scikit_learn(seed, pieces):
         np.testing.assert_allclose([found.tn, found.fp, found.fn, found.tp], np.fliplr(expected), atol=1e-9)
 
 
+@pytest.mark.parametrize("step", [1, -1])
+@pytest.mark.parametrize("seed", range(4))
+def test_rows_that_come_in_order(seed, step, pieces):
+    flags, score, weight = sample(seed, rows=3000)
+    expected = Sweep.from_scores(flags, score, weight).sums
+    order = score.argsort()[::step]
+    for rows in (order, np.roll(order, 1)):
+        found = Sweep.from_scores(flags[rows], score[rows], None if weight is None else weight[rows]).sums
+        np.testing.assert_allclose(found, expected, rtol=1e-9)
+
+
 @pytest.mark.parametrize("seed", range(12))
 def test_variances_match_their_definitions(seed, pieces):
     flags, score, _ = sample(seed, rows=150)

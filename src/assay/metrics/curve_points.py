@@ -7,6 +7,8 @@ from assay.metrics.counts import Counts
 from assay.metrics.rank_sums import Amount
 from assay.metrics.rates import FNR, FPR
 
+_THAT_AND_NEXT = np.array([-1, 0])
+
 
 def accepts_too_many(counts: Counts) -> Flags:
     """Whether a threshold lies below that of the equal error rate."""
@@ -15,13 +17,15 @@ def accepts_too_many(counts: Counts) -> Flags:
 
 def turning_pair(too_low: Flags) -> Integers:
     """The places [..., 2] of the last point that is too low and of the next, kept within the curve."""
-    passed = np.count_nonzero(too_low, axis=-1, keepdims=True)
-    pair: Integers = np.clip(passed + np.array([-1, 0]), 0, too_low.shape[-1] - 1)
+    passed = too_low.sum(-1, keepdims=True)
+    pair: Integers = np.minimum(np.maximum(passed + _THAT_AND_NEXT, 0), too_low.shape[-1] - 1)
     return pair
 
 
 def pick(points: Counts, places: Integers) -> Counts:
     """Each lane's own points."""
+    if places.ndim == 1:
+        return points.at(places)
     return Counts(*(np.take_along_axis(count, places, -1) for count in points))
 
 

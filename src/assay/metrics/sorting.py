@@ -55,8 +55,20 @@ def _split_and_sort(
     *before, count = np.cumsum([0, *(np.count_nonzero(flags[part]) for part in parts)]).tolist()
     jobs = [(part, seen, count + part.start - seen) for part, seen in zip(parts, before, strict=True)]
     parallel(lambda job: write(*job), jobs)
-    _sort_evenly([out[:count], out[count:]])
-    return out[:count], out[count:]
+    halves = out[:count], out[count:]
+    _sort_evenly(
+        [half for half, done in zip(halves, parallel(_put_in_order, halves), strict=True) if not done]
+    )
+    return halves
+
+
+def _put_in_order(values: Array) -> bool:
+    """Whether `values` came ascending, or descending and are now reversed. Ranked lists often do."""
+    for view in (values, values[::-1]):
+        if all((part[:-1] <= part[1:]).all() for part in (view[:: len(view) // 64 + 1], view)):
+            values[:] = view
+            return True
+    return False
 
 
 def _sort_evenly(pieces: list[Array]) -> None:
@@ -70,7 +82,7 @@ def _sort_evenly(pieces: list[Array]) -> None:
         piece.partition(cut)
         return [piece[:cut], piece[cut:]]
 
-    while max(map(len, pieces)) >= 1.2 * share:
+    while max(map(len, pieces), default=0) >= 1.2 * share:
         pieces = [part for parts in parallel(divide, pieces) for part in parts]
     parallel(np.ndarray.sort, sorted(pieces, key=len, reverse=True))
 

@@ -20,6 +20,7 @@ from assay.metrics.rates import FPR, RECALL
 from assay.metrics.sorting import gather, sorted_rows, sorted_scores
 
 _PIECE = 1 << 17
+_ALL: Sequence[slice] = (slice(None), slice(None))
 
 
 class Sweep:
@@ -32,7 +33,8 @@ class Sweep:
 
     def __init__(self, positives: Array, negatives: Array, weights: Sequence[Array] | None = None) -> None:
         self.positives, self.negatives = positives, negatives
-        self.tails = None if weights is None else tuple(_tail(weight) for weight in weights)
+        each = parallel if len(negatives) > _PIECE else map
+        self.tails = None if weights is None else tuple(each(_tail, weights))
         """For either class, the weight from each place upwards, and then a zero."""
         self._sums: RankSums | None = None
         self._points: RankSums | None = None
@@ -126,7 +128,7 @@ class Sweep:
         (tp, fn), (fp, tn) = map(_either_side, self.tails, (positives_below, negatives_below))
         return Counts(tp, fp, fn, tn)
 
-    def curve(self, among: Sequence[slice] = (slice(None), slice(None))) -> tuple[Array, Counts]:
+    def curve(self, among: Sequence[slice] = _ALL) -> tuple[Array, Counts]:
         """Each distinct score, ascending, and the counts there. A last point, at infinity, rejects all.
 
         `among` keeps to one range of scores, given as a slice of either class. The last point then rejects
@@ -181,16 +183,17 @@ class Sweep:
         The test must hold up to some threshold and no further. Where it holds nowhere or everywhere,
         both points are that end of the curve.
         """
-        low, high = -np.inf, np.inf
+        low, high, among = -np.inf, np.inf, _ALL
         # Bisection, many ways at once, leaves few scores to visit.
         for step in (1 << 18, 1 << 12, 1 << 6):
-            if max(map(len, self.halves)) > 8 * step:
-                within = zip(self.halves, self.between(low, high), strict=True)
+            if len(self.positives) + len(self.negatives) > 16 * step:
+                within = zip(self.halves, among, strict=True)
                 probes = np.concatenate([half[part][::step] for half, part in within])
                 verdicts = too_low(self.counts_at(probes)).reshape(-1, len(probes))
                 low = probes[verdicts.all(0)].max(initial=low)
                 high = probes[~verdicts.any(0)].min(initial=high)
-        thresholds, counts = self.curve(self.between(low, high))
+                among = self.between(low, high)
+        thresholds, counts = self.curve(among)
         pair = turning_pair(too_low(counts))
         return thresholds[pair], pick(counts, pair)
 
