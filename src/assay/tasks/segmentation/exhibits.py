@@ -78,9 +78,9 @@ def gallery(
         truth, pred = map(white_as_one, sides) if cells.binary else sides
         return Case(names[case], f"{scores[case]:.1%} right{place}", outcomes(truth, pred, cells.background))
 
-    caption = (
-        "By the share of pixels that are right, leaving out those that both sides give to the background."
-    )
+    aside = cells.settings.background_label(True)
+    caption = "By the share of pixels that are right"
+    caption += "." if aside is None else f", leaving out those that both sides give to class {aside}."
     return Gallery(
         "Worst cases",
         [
@@ -115,12 +115,10 @@ def confusion_table(cells: Cells, pooled: Pairs) -> Table:
 def confusion_chart(cells: Cells, pooled: Pairs) -> Matrix | Bars:
     table = confusion_table(cells, pooled)
     if len(cells.labels) > _MOST_IN_MATRIX:
-        return Bars(
-            table.title, "pixels", {f"{row[0]} as {row[1]}": float(row[2] or 0) for row in table.rows}
-        )
+        return Bars(table.title, "Pixels", {f"{row[0]} → {row[1]}": float(row[2] or 0) for row in table.rows})
     matrix = confusion_matrix(cells, pooled)
     return Matrix(
-        table.title, matrix, "truth", "predicted", cells.grid.classes, table.columns[1:], "row_share"
+        table.title, matrix, "Truth", "Predicted", cells.grid.classes, table.columns[1:], "row_share"
     )
 
 
