@@ -202,4 +202,4 @@ def test_many_classes_list_the_most_confused_pairs():
     truth = np.arange(40).repeat(3)
     report = assay.segment(truth, np.where(truth == 7, 9, truth))
     assert report.tables["confusion"].rows == [["7", "9", 3]]
-    assert report.exhibits["model"]["confusion"]().values == {"7 as 9": 3}
+    assert report.exhibits["model"]["confusion"]().values == {"7 → 9": 3}
