@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from os import PathLike
 from typing import Any, Self, Unpack
 
 from assay.api.accumulator import Accumulator, gathered
@@ -92,11 +93,16 @@ def classify(
     pred: ArrayLike = None,
     confidence: ArrayLike = None,
     against: ArrayLike | Mapping[str, ArrayLike] = None,
+    table: str | PathLike[str] | None = None,
+    client: Any = None,
     **options: Unpack[ClassifyOptions],
 ) -> Report:
     """Every figure that the input allows, with intervals. `Classification` describes the arguments.
 
     `against` is another model's output, of the same kind as this one's, or several by name.
+
+    `table` is a folder, pattern or file that is read in pieces, and whose columns `truth`, the outputs and `by`
+    then name. `client`, a Dask client or a scheduler's address, reads them on a cluster.
     """
     given: dict[str, Any] = dict(options)
     settings: Any
@@ -107,9 +113,17 @@ def classify(
     )
     reporting: Any = given
     settled(reporting)
-    meter = Classification(**settings).update(
-        truth, score=score, logits=logits, pred=pred, confidence=confidence, **units
-    )
+    own = {"score": score, "logits": logits, "pred": pred, "confidence": confidence}
+    if table is not None:
+        from assay.api.classify_data_set import classify_in_pieces
+
+        named = {kind: columns for kind, columns in own.items() if columns is not None}
+        return classify_in_pieces(
+            table, truth, named, Settings.of(settings), reporting, client=client, against=against, **units
+        )
+    if client is not None:
+        raise InputError("a cluster reads files; give a folder or a pattern as table, and name its columns")
+    meter = Classification(**settings).update(truth, **own, **units)
     kind = "score" if score is not None else "logits" if logits is not None else "pred"
     outputs = against if isinstance(against, Mapping) else {} if against is None else {"other": against}
     rivals = {

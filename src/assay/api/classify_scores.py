@@ -97,10 +97,10 @@ def _mean_loss(
         return row_losses.weighted_mean(losses, weights)
     if scores.ndim == 2:
         scores = matrix.like_truth(own, column_names(truth), given, name)
-    _check(scores, name)
-    return row_losses.weighted_mean(
-        row_losses.flag_losses(figure, own, scores, are_logits=name == "logits"), weights
-    )
+    loss = row_losses.mean_flag_loss(figure, own, scores, weights, are_logits=name == "logits")
+    if np.isnan(loss):
+        _check(scores, name)
+    return loss
 
 
 def log_loss(

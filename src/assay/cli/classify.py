@@ -2,16 +2,14 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from assay.api.classify import Classification, rival_of
+from assay.api.classify_columns import read_columns, read_outputs
+from assay.api.classify_data_set import classify_in_pieces
+from assay.api.data_sets import in_pieces
 from assay.api.tables import Rows
 from assay.cli.common import ON_TABLES, OnTables
 from assay.core.errors import InputError
-from assay.core.threads import parallel
-from assay.metrics.probabilities import SLACK
 from assay.readers.tables import Table
 from assay.tasks.classification.classes import shared_start
 from assay.tasks.classification.settings import Settings
@@ -34,6 +32,7 @@ def classify(
     top_k: str | None = None,
     max_fpr: float | None = None,
     bins: int = Settings.bins,
+    scheduler: str | None = None,
     common: OnTables = ON_TABLES,
 ) -> int:
     """Score a classifier from a table.
@@ -41,7 +40,8 @@ def classify(
     Parameters
     ----------
     table
-        CSV, TSV, Parquet, JSON Lines or xlsx. A dash is standard input.
+        CSV, TSV, Parquet, JSON Lines or xlsx. A dash is standard input. A folder, or a pattern in quotes, is a
+        data set of many files.
     predictions
         A second table with the predictions, joined to the first by --id.
     truth
@@ -69,6 +69,8 @@ def classify(
         Add the partial AUC up to this false positive rate.
     bins
         How many equal bins the calibration error uses.
+    scheduler
+        The address of a Dask scheduler whose workers can read the table.
     """
     paths = [table] if predictions is None else [table, predictions]
     common.check(inputs=paths)
@@ -86,20 +88,35 @@ def classify(
     outputs = {kind: columns for kind, columns in asked.items() if columns is not None}
     if not outputs.keys() - {"confidence"}:
         raise InputError("name the model's columns with --score, --logits or --pred")
+    kind, own = next(iter(outputs.items()))
+    report = in_pieces(
+        table,
+        scheduler,
+        lambda: classify_in_pieces(
+            table,
+            truth,
+            outputs,
+            meter.settings,
+            common.report_options() | {"name": "model" if kind == "pred" else _title(own)},
+            by=common.by,
+            client=scheduler,
+            **{name: getattr(common, name) for name in ("against", "against_file", "weight", "group", "id")},
+            **{"a second table": predictions},
+        ),
+    )
+    if report is not None:
+        return common.finish(report, inputs=paths)
     rows = Rows.read(paths, common.id)
     truths = rows.truth.match(truth)
     shared = {
-        "truth": _read(rows.truth, truths, "pred"),
+        "truth": read_columns(rows.truth, truths, "pred"),
         **rows.units(common.by, common.group, common.weight),
     }
 
     def fed(model: Classification, source: Table, named: dict[str, str]) -> Classification:
-        taken = truths if source is rows.truth else []
-        columns = {kind: _read(source, _matches(source, cols, taken), kind) for kind, cols in named.items()}
-        return model.update(**shared, **columns)
+        return model.update(**shared, **read_outputs(source, named, truths if source is rows.truth else []))
 
     fed(meter, rows.predictions, outputs)
-    kind, own = next(iter(outputs.items()))
     rivals = {_title(cols): fed(rival_of(meter), rows.predictions, {kind: cols}) for cols in common.against}
     files = _file_titles([paths[-1], *common.against_file])
     for path, title in zip(common.against_file, files[1:], strict=True):
@@ -115,26 +132,6 @@ def _whole_numbers(text: str) -> list[int]:
         raise InputError(
             f"--top-k takes whole numbers with commas between, such as 1,5, not {text!r}"
         ) from None
-
-
-def _matches(table: Table, cols: str, truths: Sequence[str]) -> list[str]:
-    """A pattern such as `*` passes over the truth."""
-    names = table.match(cols)
-    return [name for name in names if name not in truths] or names
-
-
-def _read(table: Table, names: Sequence[str], kind: str) -> Any:
-    table.load(names)
-    if len(names) == 1 and kind == "pred":
-        return table.labels(names[0])
-    if len(names) == 1 and kind == "confidence":
-        values = table.numbers(names[0])
-        if (odd := np.abs(values - 0.5) > 0.5 + SLACK).any():
-            raise InputError(
-                f"{table.place(int(odd.argmax()))}: {names[0]!r} must be a probability, from 0 to 1"
-            )
-        return values
-    return dict(zip(names, parallel(table.labels if kind == "pred" else table.numbers, names), strict=True))
 
 
 def _title(cols: str) -> str:

@@ -39,7 +39,8 @@ def surprise(probability: Array) -> Floats:
 def binary_log_loss(truth: Array, probability: Array) -> Floats:
     probability = probability.astype(np.float64, copy=False)
     if truth.dtype == np.bool_:
-        return surprise(np.where(truth, probability, 1 - probability))
+        # p for a positive and 1 - p for a negative, without a branch.
+        return surprise(probability * (2 * truth.view(np.int8) - 1) + ~truth)
     loss: Floats = truth * surprise(probability) + (1 - truth) * surprise(1 - probability)
     return loss
 

@@ -25,16 +25,23 @@ class Losses:
     def take(self, units: Integers) -> "Losses":
         return Losses({name: values[units] for name, values in self.values.items()})
 
-    def read(self, weight: Floats | None) -> list[Reading]:
-        return [
-            Reading(
-                name,
-                LOSSES[name],
-                weighted_mean(values, weight),
-                closed_form=Mean(np.einsum("i,i", values, values), len(values)),
+    def totals(self, weight: Floats | None) -> dict[str, Floats]:
+        """For each figure, its mean times the rows, the sum of squares, and the rows."""
+        return {
+            name: np.array(
+                [weighted_mean(values, weight) * len(values), np.einsum("i,i", values, values), len(values)]
             )
             for name, values in self.values.items()
+        }
+
+    def formula(self, totals: Mapping[str, Floats]) -> list[Reading]:
+        return [
+            Reading(name, LOSSES[name], total / rows, closed_form=Mean(squares, rows))
+            for name, (total, squares, rows) in totals.items()
         ]
+
+    def read(self, weight: Floats | None) -> list[Reading]:
+        return self.formula(self.totals(weight))
 
     def resampler(self, clusters: Clusters) -> Resampler:
         units = Rows(np.ones(len(clusters.of_unit), np.uint8)).totaller(clusters)
@@ -54,8 +61,13 @@ class Calibration:
     def take(self, units: Integers) -> "Calibration":
         return replace(self, outcome=self.outcome[units], probability=self.probability[units])
 
+    def totals(self, weight: Floats | None) -> Floats:
+        return binned_gaps(self.outcome, self.probability, self.bins, weight)
+
     def read(self, weight: Floats | None) -> list[Reading]:
-        sums = binned_gaps(self.outcome, self.probability, self.bins, weight)
+        return self.formula(self.totals(weight))
+
+    def formula(self, sums: Floats) -> list[Reading]:
         errors = {ECE: expected_gap(*sums), MCE: largest_gap(*sums)}
         return [
             Reading(metric.name, metric, value)

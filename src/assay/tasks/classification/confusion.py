@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import reduce
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -40,9 +40,12 @@ class Confusion(NamedTuple):
 
     def counts(self) -> Counts:
         """Each class against the rest."""
-        size, right = len(self.labels), self.truth == self.pred
-        hits = self._totals(self.truth[right], None if self.amount is None else self.amount[right], size)
-        truths, predictions = (self._totals(codes, self.amount, size) for codes in (self.truth, self.pred))
+        size = len(self.labels)
+        outcome = np.multiply(self.truth, 2, dtype=np.intp)
+        outcome += self.truth == self.pred
+        by_outcome = self._totals(outcome, self.amount, 2 * size)
+        hits, truths = by_outcome[1::2], by_outcome[::2] + by_outcome[1::2]
+        predictions = self._totals(self.pred, self.amount, size)
         return Counts.from_margins(hits, truths, predictions, truths.sum())
 
     def merged(self) -> "Confusion":
@@ -110,7 +113,7 @@ def count_codes(labels: list[Label], truth: Array, pred: Array, weight: Floats |
 
 
 def _count_small_numbers(truth: Array, pred: Array, weight: Floats | None) -> Confusion | None:
-    """Labels that are small whole numbers index the table themselves, in one pass."""
+    """Labels that are small whole numbers are their own codes, and the smallest index a table in one pass."""
     if (
         truth.dtype.kind not in "biu"
         or pred.dtype.kind not in "biu"
@@ -127,11 +130,18 @@ def _count_small_numbers(truth: Array, pred: Array, weight: Floats | None) -> Co
     # A long column gets room for large labels that the sample missed.
     guess = max(int(truth[::step].max()), int(pred[::step].max()), 127 if step > 32 else 1)
     cells = _count_cells(truth, pred, weight, guess.bit_length())
-    if cells is None:
+    if cells is None and not 0 <= min(truth.min(), pred.min()) <= max(truth.max(), pred.max()) < len(truth):
         return None
-    present = np.bincount(np.concatenate(cells[:2])).nonzero()[0]
-    labels: list[Label] = [bool(label) if are_flags else label for label in present.tolist()]
-    return Confusion(labels, present.searchsorted(cells[0]), present.searchsorted(cells[1]), cells[2])
+    truth, pred, weight = cells or (truth, pred, weight)
+    is_present = np.zeros(int(max(truth.max(), pred.max())) + 1, bool)
+    is_present[truth] = True
+    if not is_present.all():
+        is_present[pred] = True
+        places = is_present.cumsum() - 1
+        truth, pred = places[truth], places[pred]
+    present = is_present.nonzero()[0]
+    labels: Any = (present > 0 if are_flags else present).tolist()
+    return Confusion(labels, truth, pred, weight)
 
 
 def confusion_of(

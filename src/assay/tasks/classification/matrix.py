@@ -22,7 +22,7 @@ from assay.tasks.classification.classes import (
 )
 from assay.tasks.classification.indicators import stacked
 
-_CELLS_PER_JOB = 1 << 18
+_CELLS_PER_JOB = 1 << 20
 # Wide enough for bfloat16, and for probabilities written to two places.
 _SUM_SLACK = 0.03
 
@@ -89,10 +89,12 @@ def least(scores: Array) -> float:
     )
 
 
-def ranks_of_truth(truth: Array, scores: Array, name: str) -> Array:
+def ranks_of_truth(truth: Array, scores: Array, name: str, *, higher_first: bool = False) -> Array:
     ranks = np.empty(len(scores), np.int32)
-    jobs = spans(len(scores), max(1, 8 * _CELLS_PER_JOB // scores.shape[1]))
-    parallel(lambda rows: matrix_kernel.rank_truth(scores[rows], truth[rows], ranks[rows]), jobs)
+    jobs = spans(len(scores), max(1, 2 * _CELLS_PER_JOB // scores.shape[1]))
+    parallel(
+        lambda rows: matrix_kernel.rank_truth(scores[rows], truth[rows], ranks[rows], higher_first), jobs
+    )
     refuse_rows(ranks < 0, name, "NaN")
     return ranks
 

@@ -15,9 +15,11 @@ def _rank(
     ranks: cython.p_int,
     rows: cython.Py_ssize_t,
     width: cython.Py_ssize_t,
+    higher_first: cython.bint,
 ) -> wide_void:
     row: cython.Py_ssize_t
     column: cython.Py_ssize_t
+    split: cython.Py_ssize_t
     ahead: cython.int
     gaps: cython.int
     own: real
@@ -25,10 +27,11 @@ def _rank(
         own = scores[truth[row]]
         ahead = 0
         gaps = 0
-        for column in range(truth[row]):
+        split = truth[row] + higher_first
+        for column in range(split if higher_first else 0, width if higher_first else split):
             ahead += scores[column] >= own
             gaps += scores[column] != scores[column]
-        for column in range(truth[row], width):
+        for column in range(0 if higher_first else split, split if higher_first else width):
             ahead += scores[column] > own
             gaps += scores[column] != scores[column]
         ranks[row] = -1 if gaps else ahead
@@ -36,9 +39,15 @@ def _rank(
 
 
 def rank_truth(
-    scores: cython.const[real][:, ::1], truth: cython.const[cython.int][::1], ranks: cython.int[::1]
+    scores: cython.const[real][:, ::1],
+    truth: cython.const[cython.int][::1],
+    ranks: cython.int[::1],
+    higher_first: cython.bint = False,
 ) -> None:
-    """How many columns come before the true one, a tie going to the lower column. A row with NaN gets -1."""
+    """How many columns come before the true one, a tie going to the lower column unless `higher_first`.
+
+    A row with NaN gets -1.
+    """
     with cython.nogil:
         _rank[real](
             cython.address(scores[0, 0]),
@@ -46,6 +55,7 @@ def rank_truth(
             cython.address(ranks[0]),
             scores.shape[0],
             scores.shape[1],
+            higher_first,
         )
 
 

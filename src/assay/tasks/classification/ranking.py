@@ -66,8 +66,9 @@ def _figure(name: str, max_fpr: float | None) -> Callable[[Sweep], Any]:
     return lambda sweep: sweep.rescaled_partial_auc(max_fpr)
 
 
-def _of_each_row(data: ClassScores, figure: Callable[[Sweep], Any]) -> Floats:
+def of_each_row(name: str, data: ClassScores, max_fpr: float | None) -> Floats:
     """Each row is a lane of one sweep, over the ranks of its own distinct scores."""
+    figure = _figure(name, max_fpr)
 
     def some(rows: slice) -> Any:
         block = data.scores[rows]
@@ -103,7 +104,7 @@ def averaged(
         spread = None if weight is None else weight.repeat(data.scores.shape[1])
         return float(figure(Sweep.from_scores(data.flags().ravel(), data.scores.ravel(), spread)))
     if average == "samples":
-        return float(mean_of_defined(_of_each_row(data, figure), 1.0 if weight is None else weight))
+        return float(mean_of_defined(of_each_row(name, data, max_fpr), 1.0 if weight is None else weight))
     if average == "ovo":
         return float(mean_of_defined(of_each_class(data.balanced(weight))))
     values = of_each_class(weight)

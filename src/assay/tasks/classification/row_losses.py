@@ -1,6 +1,7 @@
 """Losses and calibration gaps of long columns, in blocks on all cores."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -29,28 +30,47 @@ def by_blocks(formula: Callable[..., Array], *columns: Array) -> Array:
     return out
 
 
+def _flag_loss(name: str, are_logits: bool, flags: Flags, values: Array) -> Floats:
+    if name == "brier":
+        each = probabilities.binary_brier(flags, sigmoid(values) if are_logits else values)
+    elif are_logits:
+        each = probabilities.binary_log_loss_of_logits(flags, values)
+    else:
+        each = probabilities.binary_log_loss(flags, values)
+    return each if each.ndim == 1 else each.mean(axis=1)
+
+
 def flag_losses(name: str, truth: Flags, score: Array, *, are_logits: bool) -> Floats:
     """Each row's log loss or Brier score. With several labels a row, the mean over them."""
+    return by_blocks(partial(_flag_loss, name, are_logits), truth, score)
 
-    def loss(flags: Flags, values: Array) -> Floats:
-        if name == "brier":
-            each = probabilities.binary_brier(flags, sigmoid(values) if are_logits else values)
-        else:
-            each = (probabilities.binary_log_loss_of_logits if are_logits else probabilities.binary_log_loss)(
-                flags, values
-            )
-        return each if each.ndim == 1 else each.mean(axis=1)
 
-    return by_blocks(loss, truth, score)
+def mean_flag_loss(
+    name: str, truth: Flags, score: Array, weight: Floats | None, *, are_logits: bool
+) -> float:
+    """Their mean, in one pass that keeps no rows. NaN also where a score is NaN or no probability."""
+
+    def add_up(rows: slice) -> float:
+        low, high = score[rows].min(), score[rows].max()
+        if np.isnan(low) or not (are_logits or probabilities.are_probabilities(low, high)):
+            return np.nan
+        return _total(
+            _flag_loss(name, are_logits, truth[rows], score[rows]), None if weight is None else weight[rows]
+        )
+
+    blocks = spans(len(score), max(1, 4 * _CELLS_IN_CACHE // score[0].size))
+    return float(ratio(np.sum(parallel(add_up, blocks)), len(score) if weight is None else weight.sum()))
+
+
+def _total(values: Array, weight: Floats | None) -> float:
+    if weight is None:
+        return float(values.sum())
+    # An infinite loss in a row of no weight adds nothing.
+    return float(np.multiply(values, weight, out=np.zeros(len(weight)), where=weight > 0).sum())
 
 
 def weighted_mean(values: Array, weight: Floats | None) -> float:
-    if weight is None:
-        return float(values.mean())
-    # An infinite loss in a row of no weight adds nothing.
-    return float(
-        ratio(np.multiply(values, weight, out=np.zeros(len(weight)), where=weight > 0).sum(), weight.sum())
-    )
+    return float(ratio(_total(values, weight), len(values) if weight is None else weight.sum()))
 
 
 def bin_of(probability: Array, bins: int) -> Array:
