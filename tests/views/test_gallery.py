@@ -23,7 +23,8 @@ def test_each_outcome_has_its_colour_and_the_rest_is_clear():
     picture, _ = hung(Case("a", "", np.array([list(Outcome)], np.uint8)))
     clear, *coloured = np.asarray(decoded(picture.outcomes).convert("RGBA"))[0].tolist()
     assert clear[3] == 0
-    assert coloured == [[*ImageColor.getrgb(colour), 255] for colour in COLOURS.values()]
+    assert [tuple(pixel[:3]) for pixel in coloured] == [ImageColor.getrgb(each) for each in COLOURS.values()]
+    assert all(pixel[3] for pixel in coloured)
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ from views import samples
 from assay.core.result import Difference, Figure, Rival, Table
 from assay.views import terminal, wording
 from assay.views.markdown import to_markdown
+from assay.views.names import short_names
 from assay.views.spreadsheet import to_csv
 
 
@@ -161,3 +162,18 @@ def test_notes_go_to_standard_error_and_so_do_failed_gates_beside_json(capsys):
     out, err = capsys.readouterr()
     assert not out
     assert "FAILED: f1[class=new]>=0.9" in err
+
+
+@pytest.mark.parametrize(
+    ("names", "shown"),
+    [
+        (["experiments/2024/new/pred.json", "experiments/2024/old/pred.json"], ["new", "old"]),
+        (["experiments/2024/best/new.json", "experiments/2024/best/old.json"], ["new.json", "old.json"]),
+        (["experiments/2024/best/pred", "experiments/2024/best/pred/"], None),
+        (["org/small", "org/large"], None),
+        (["/data/experiments/2024/new/pred.json"], ["new/pred.json"]),
+    ],
+)
+def test_long_paths_are_cut_to_what_tells_models_apart(names, shown):
+    result = samples.plain(model=names[0], rivals=[Rival(name, {}, {}) for name in names[1:]])
+    assert list(short_names(result).values()) == (shown or names)

@@ -79,7 +79,9 @@ class _Charts:
         band = None
         if self.has_band:
             z = normal_quantile(_BAND_LEVEL)
-            band = roc_band(fpr, tpr, lambda at: np.interp(at, fpr, tpr), *self.sweep.totals, z)
+            low, high = roc_band(fpr, tpr, lambda at: np.interp(at, fpr, tpr), *self.sweep.totals, z)
+            # The true curve never falls, so the band is widened until neither edge does.
+            band = np.minimum.accumulate(low[::-1])[::-1], np.maximum.accumulate(high)
         line = Line(fpr, tpr, f"AUC {self.sweep.roc_auc:.3f}", band, self.mark(FAR, RECALL))
         axes = Axis("False positive rate", _UNIT), Axis("True positive rate", _UNIT)
         chance = Line(np.array(_UNIT), np.array(_UNIT), "chance")

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from statistics import NormalDist
 from typing import Any, Literal
 
@@ -38,7 +39,10 @@ def _colour_by_model(ax: Axes, models: Mapping[str, Curves]) -> Legend:
     for rank, (colour, (model, each)) in enumerate(zip(COLOURS, models.items(), strict=False)):
         (line,) = each.lines
         mark = line.mark.label if line.mark and len(marks) > 1 else ""
-        handle = _draw_line(ax, line, each, colour, rank)
+        # More than two bands would blur into one.
+        handle = _draw_line(
+            ax, replace(line, band=None) if rank and len(models) > 2 else line, each, colour, rank
+        )
         legend.append((handle, label(model if len(models) > 1 else "", line.label, mark)))
     if len(marks) == 1:
         legend.append((Line2D([], [], **_diamond(GREY if len(models) > 1 else BLUE)), label(*marks)))
@@ -81,10 +85,11 @@ def draw_histogram(ax: Axes, models: Mapping[str, Histogram]) -> None:
         line = ax.axvline(chart.threshold, color=INK, linewidth=1, linestyle=":")
         legend[f"threshold {chart.threshold:.4g}"] = line
     _set_axis(ax, "x", chart.x)
-    ax.set_ylabel("Share of its class")
+    ax.set_ylabel("Share of its class" if len(chart.counts) > 1 else f"Share of {label(*chart.counts)}")
     ax.yaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{abs(share) * 100:.3g}%"))
     ax.grid(True, axis="y")
-    add_legend(ax, [(handle, text) for text, handle in legend.items()], below=True)
+    if len(legend) > 1:
+        add_legend(ax, [(handle, text) for text, handle in legend.items()], below=True)
 
 
 def draw_bars(ax: Axes, models: Mapping[str, Bars]) -> None:
@@ -102,6 +107,8 @@ def draw_bars(ax: Axes, models: Mapping[str, Bars]) -> None:
     name_rows(ax, names, 34)
     ax.set_xlabel(literal(chart.axis, 50), loc="right")
     ax.margins(x=0.25)
+    if not ax.dataLim.width:
+        ax.set_xlim(0, 1)
     ax.locator_params(axis="x", nbins=3, integer=all(value % 1 == 0 for value in chart.values.values()))
     ax.grid(True, axis="x")
     add_legend(ax, legend, below=True)

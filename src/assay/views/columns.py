@@ -20,7 +20,7 @@ _INSIDE_INTERVAL = re.compile(r"(?<=\d,) (?=[-+.\de]+\])")
 
 def wrap(text: str, lead: str = "", indent: str = "") -> list[str]:
     """Lines that fit the width, however many of the characters take two columns."""
-    width = WIDTH - min(_width(text) - len(text), WIDTH // 2)
+    width = WIDTH - min(wording.width(text) - len(text), WIDTH // 2)
     # A line break inside an interval makes it hard to read.
     bound = _INSIDE_INTERVAL.sub("\0", text)
     lines = textwrap.wrap(bound, width, initial_indent=lead, subsequent_indent=indent, break_on_hyphens=False)
@@ -57,7 +57,7 @@ def _blocks(sheet: Sheet, widest: int) -> list[list[list[Row]]]:
     first, *others = (_column(sheet, index, widest) for index in range(len(sheet.header)))
     blocks = [[first]]
     for column in others:
-        used = sum(_GAP + sum(_width(text) for text, _ in each[0]) for each in [*blocks[-1], column])
+        used = sum(_GAP + sum(wording.width(text) for text, _ in each[0]) for each in [*blocks[-1], column])
         if used > WIDTH and len(blocks[-1]) > 1:
             blocks.append([first])
         blocks[-1].append(column)
@@ -70,17 +70,17 @@ def _column(sheet: Sheet, index: int, widest: int) -> list[Row]:
     title = _fit(header, widest)
     if not sheet.is_numeric(index):
         cells = [(title, "faint"), *((_fit(entry, widest), entry.tone) for entry in entries)]
-        width = max(_width(text) for text, _ in cells)
-        return [[(text + " " * (width - _width(text)), tone)] for text, tone in cells]
+        width = max(wording.width(text) for text, _ in cells)
+        return [[(text + " " * (width - wording.width(text)), tone)] for text, tone in cells]
     texts = _align_stars([_fit(entry, widest) for entry in entries])
     tail = max(len(entry.interval) and len(entry.interval) + 1 for entry in entries)
-    width = max(_width(title) - tail, *map(_width, texts))
+    width = max(wording.width(title) - tail, *map(wording.width, texts))
     rows: list[Row] = [
         [(_right(text, width), entry.tone), (f" {entry.interval}"[:tail].ljust(tail), "faint")]
         for text, entry in zip(texts, entries, strict=True)
     ]
     title = _right(title, width)
-    return [[(title + " " * (width + tail - _width(title)), "faint")], *rows]
+    return [[(title + " " * (width + tail - wording.width(title)), "faint")], *rows]
 
 
 def _align_stars(texts: Sequence[str]) -> Sequence[str]:
@@ -90,20 +90,9 @@ def _align_stars(texts: Sequence[str]) -> Sequence[str]:
 
 
 def _right(text: str, width: int) -> str:
-    return " " * (width - _width(text)) + text
+    return " " * (width - wording.width(text)) + text
 
 
 def _fit(entry: Entry, width: int) -> str:
     """A figure's name stays whole, since people type it."""
-    length = min(len(entry.text), width)
-    while _width(wording.clip(entry.text, length)) > width:
-        length -= 1
-    return entry.text if entry.names_figure else wording.clip(entry.text, length)
-
-
-def _width(text: str) -> int:
-    if text.isascii():
-        return len(text)
-    from rich.cells import cell_len
-
-    return cell_len(text)
+    return entry.text if entry.names_figure else wording.clip(entry.text, width)

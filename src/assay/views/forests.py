@@ -87,7 +87,6 @@ def _differences(result: Result) -> Forest:
         names += [name for name in tested if is_bounded(name, result.task)]
     rows = {name: result.comparison[name] for name in list(dict.fromkeys(names))[:ROWS]}
     caption = f"{_lines(result, rows)} ▲ is better, ▼ is worse and ● is inconclusive.".strip()
+    axis = " minus ".join(wording.clip(name, 21) for name in (result.model, result.rivals[0].name))
     verdicts: dict[str, str] = {name: difference.verdict for name, difference in rows.items()}
-    return Forest(
-        "Paired differences", f"{result.model} minus {result.rivals[0].name}", rows, caption, 0, verdicts
-    )
+    return Forest("Paired differences", axis, rows, caption, 0, verdicts)

@@ -16,7 +16,7 @@ from assay.views.photographs import Album, Size
 
 # Okabe and Ito's colours again, far apart in brightness too.
 COLOURS = {
-    Outcome.HIT: "#56b4e9",
+    Outcome.HIT: "#0072b2",
     Outcome.MISS: "#f0e442",
     Outcome.FALSE_ALARM: "#d55e00",
     Outcome.WRONG_CLASS: "#cc79a7",
@@ -120,10 +120,12 @@ def _outcome_map(outcomes: Array) -> str:
     image = Image.fromarray(np.ascontiguousarray(outcomes, np.uint8))
     image.putpalette([part for each in Outcome for part in ImageColor.getrgb(COLOURS.get(each, "black"))])
     image.thumbnail((_SIDE, _SIDE), Image.Resampling.NEAREST, reducing_gap=None)
-    return _address(image, "png", transparency=Outcome.NOTHING.value)
+    # What is right is seen through, so that mistakes stand out by brightness as well as by hue.
+    opacity = bytes(0 if each is Outcome.NOTHING else 150 if each in _NO_MISTAKE else 255 for each in Outcome)
+    return _address(image, "png", transparency=opacity)
 
 
-def _address(image: Image.Image, format: str, **options: int) -> str:
+def _address(image: Image.Image, format: str, **options: int | bytes) -> str:
     data = io.BytesIO()
     image.save(data, format, **options)
     return f"data:image/{format};base64,{base64.b64encode(data.getvalue()).decode()}"

@@ -11,6 +11,7 @@ from assay.views.columns import wrap
 from assay.views.markdown import escape
 from assay.views.meanings import VARIANTS, scale, variants
 
+_FIRST_AREAS = ("counts", "ranking", "classify", "verify", "detect", "segment", "tamper")
 _INTRODUCTION = """\
 # Metrics
 
@@ -55,7 +56,7 @@ def index() -> str:
     """The names of all metrics."""
     blocks = (
         "\n".join([area, *wrap(", ".join(metric.name for metric in metrics), "  ", "  ")])
-        for area, metrics in areas().items()
+        for area, metrics in _in_reading_order()
     )
     return "\n\n".join(blocks) + "\n"
 
@@ -65,13 +66,18 @@ def page() -> str:
     blocks = [
         "\n".join([_INTRODUCTION, *(f"| `{names[each]}` | {text} |" for each, text in VARIANTS.items())])
     ]
-    for area, metrics in areas().items():
+    for area, metrics in _in_reading_order():
         blocks.append(f"## {area.capitalize()}")
         for metric in metrics:
             facts = [scale(metric), *(f"{label}: {escape(text)}" for label, text in _asides(metric))]
             blocks += [f"### `{metric.name}`: {escape(metric.title)}", escape(metric.formula)]
             blocks.append("\n".join(f"- {fact}" for fact in facts))
     return "\n\n".join(blocks) + "\n"
+
+
+def _in_reading_order() -> list[tuple[str, tuple[Metric, ...]]]:
+    """The shared metrics, then each task's own."""
+    return [(area, areas()[area]) for area in dict.fromkeys([*_FIRST_AREAS, *areas()])]
 
 
 def _entries() -> list[tuple[str, Metric]]:

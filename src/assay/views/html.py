@@ -19,6 +19,7 @@ from assay.core.result import Result
 from assay.views import sheets, wording
 from assay.views.files import PathLike
 from assay.views.meanings import meaning, title
+from assay.views.names import with_short_names
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -61,7 +62,7 @@ def to_html(
         kind for kind in plots.kinds(result, exhibits) if kind != "per_class" or len(result.per_class) > 2
     ]
     drawings = [_draw(kind, result, exhibits) for kind in kinds]
-    script = _asset("report.js")
+    script, result = _asset("report.js"), with_short_names(result)
     return _render(
         "report.html",
         result,
@@ -84,6 +85,7 @@ def to_html(
 
 def notebook_table(result: Result) -> str:
     """A fragment without scripts, which takes the notebook's own style."""
+    result = with_short_names(result)
     details = sheets.detail_sheets(result, sheets.BRIEF)
     return _render("notebook.html", result, summary=sheets.summary_sheets(result), details=details)
 

@@ -1,6 +1,7 @@
 """The text on charts."""
 
 import math
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,19 +16,21 @@ Legend = list[tuple[Artist, str]]
 
 ROWS = 16
 """As many named rows as a chart has room for."""
+_JOINT = re.compile("( → |, (?=[^,]*$))")
 _ENTRIES_INSIDE = 4
 _LETTERS_ACROSS = 54
 
 
-def literal(text: str, length: int = 60) -> str:
-    """Text that Matplotlib will not read as mathematics, and about as wide as `length` Latin letters."""
-    text = wording.inert(text)
-    return wording.clip(text, length * len(text) // max(breadth(text), 1)).replace("$", r"\$")
+def literal(text: str, width: int = 60) -> str:
+    """Text that Matplotlib will not read as mathematics, and at most about `width` Latin letters wide.
 
-
-def breadth(text: str) -> int:
-    """In Latin letters. A Chinese character is as wide as two."""
-    return sum(1 + (letter >= "\u2e80") for letter in text)
+    In `cat → dog` or `cat, AUC 0.9`, the longest part is cut first, so that each stays in sight.
+    """
+    parts = _JOINT.split(wording.inert(text), maxsplit=1)
+    room = width
+    while sum(min(wording.width(part), room) for part in parts) > width:
+        room -= 1
+    return "".join(wording.clip(part, room) for part in parts).replace("$", r"\$")
 
 
 def label(*names: str) -> str:
@@ -66,7 +69,7 @@ def add_legend(ax: Axes, legend: Legend, below: bool = False) -> None:
     if len(named) <= _ENTRIES_INSIDE and not below:
         ax.legend(handles, texts, loc="best").set_in_layout(False)
         return
-    columns = max(1, min(4, _LETTERS_ACROSS // (max(map(breadth, texts)) + 5)))
+    columns = max(1, min(4, _LETTERS_ACROSS // (max(map(wording.width, texts)) + 5)))
     under_axis = ax.transAxes + ScaledTranslation(0, -30 / 72, ax.figure.dpi_scale_trans)
     ax.legend(
         handles,

@@ -5,6 +5,7 @@ import re
 from assay.core.result import Result
 from assay.views import wording
 from assay.views.entries import Entry, Sheet
+from assay.views.names import with_short_names
 from assay.views.sheets import BRIEF, detail_sheets, summary_sheets
 
 # An underscore inside a word, and a bracket that opens no link, are inert already.
@@ -14,6 +15,7 @@ _LINKED = re.compile(r"@(?=\w)|#(?=\d)|:(?=//)|(?<=www)(?=\.)|:(?=[\w+-]+:)", re
 
 
 def to_markdown(result: Result) -> str:
+    result = with_short_names(result)
     blocks = [f"### {escape(wording.heading(result))}"]
     if result.primary in result.comparison:
         blocks.append(f"**Verdict: {escape(wording.claim(result))}** ({escape(wording.grounds(result))}).")

@@ -18,6 +18,7 @@ from assay.views.files import PathLike, check_output, write_whole
 from assay.views.forests import Forest, draw_forest, forests
 from assay.views.labels import literal
 from assay.views.matrices import draw_matrix
+from assay.views.names import short_names, with_short_names
 from assay.views.style import house_style
 
 # Without the date, the same result gives the same bytes.
@@ -86,9 +87,10 @@ def kinds(result: Result, exhibits: Mapping[str, Exhibits]) -> list[str]:
 def chart(kind: str, result: Result, exhibits: Mapping[str, Exhibits]) -> Chart:
     if kind not in (known := kinds(result, exhibits)):
         raise InputError(f"this report has no {kind!r} plot; it has {', '.join(known) or 'none'}")
-    if make := forests(result).get(kind):
+    if make := forests(with_short_names(result)).get(kind):
         return Chart({result.model: (forest := make())}, forest.title)
-    (model, first), *rivals = exhibits.items()
+    short = short_names(result)
+    (model, first), *rivals = ((short.get(name, name), offered) for name, offered in exhibits.items())
     own: Any = first[kind]()
     others = {name: offered[kind]() for name, offered in rivals if kind in offered and _has_room(own)}
     models = {model: own} | {name: other for name, other in others.items() if _are_alike(own, other)}

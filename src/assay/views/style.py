@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Final
 
 import matplotlib
 from matplotlib import font_manager
@@ -12,7 +12,7 @@ from matplotlib import font_manager
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#8c8c8c")
 BLUE, VERMILION, GREEN = COLOURS[:3]
 INK, GREY, PALE, GRID = "#1c2430", "#697382", "#b6bdc7", "#e7eaee"
-DASHES = ("solid", "dashed", "dotted", "dashdot")
+DASHES: Final = ("solid", "dashed", "dotted", "dashdot")
 
 _CHINESE_FONTS = (
     *("Noto Sans CJK SC", "Noto Sans CJK JP", "Noto Sans SC", "Source Han Sans SC", "PingFang SC"),
@@ -35,7 +35,7 @@ _SETTINGS: dict[Any, Any] = {
     "legend.columnspacing": 1.2,
     "legend.handlelength": 1.8,
     "legend.labelspacing": 0.3,
-    "legend.edgecolor": "none",
+    "legend.edgecolor": GRID,
     "legend.fontsize": 8.5,
     "legend.framealpha": 0.85,
     "lines.linewidth": 1.6,

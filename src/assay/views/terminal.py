@@ -7,6 +7,7 @@ from typing import TextIO, TypeVar
 from assay.core.result import Result
 from assay.views import wording
 from assay.views.columns import Row, paragraph, table
+from assay.views.names import with_short_names
 from assay.views.rivalry import comparison_sheets
 from assay.views.sheets import BRIEF, detail_sheets, figure_sheet
 
@@ -82,6 +83,7 @@ def _report(result: Result) -> list[Row]:
 
 
 def _tables(result: Result) -> Iterator[Row]:
+    result = with_short_names(result)
     yield from paragraph(wording.heading(result), "strong")
     yield from paragraph(wording.inert(result.signature), "faint")
     for sheet in [figure_sheet(result), *detail_sheets(result, BRIEF), *comparison_sheets(result)]:
@@ -93,7 +95,7 @@ def _outcome(result: Result) -> list[Row]:
     for gate in result.gates:
         word, tone = ("Passed", "good") if gate.passed else ("FAILED", "bad")
         gates += paragraph(f"{word}: {wording.gate(gate)}", tone, indent=8)
-    return [*_apart(gates), *_apart(paragraph(wording.verdict(result), "strong"))]
+    return [*_apart(gates), *_apart(paragraph(wording.verdict(with_short_names(result)), "strong"))]
 
 
 def _apart(rows: list[Row]) -> list[Row]:

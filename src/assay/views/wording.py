@@ -14,12 +14,22 @@ def inert(text: str) -> str:
     return _ACTIVE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
-def clip(text: str, length: int) -> str:
+def width(text: str) -> int:
+    """In a terminal's columns, of which a Chinese character takes two."""
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+def clip(text: str, columns: int) -> str:
     """Drops the middle, since names tend to differ at their ends."""
-    if len(text) <= length:
-        return text
-    tail = (length - 2) // 2
-    return f"{text[: length - 2 - tail]}..{text[len(text) - tail :]}"
+    kept, clipped = min(len(text), columns - 2), text
+    while width(clipped) > columns and kept >= 0:
+        clipped = f"{text[: kept - kept // 2]}..{text[len(text) - kept // 2 :]}"
+        kept -= 1
+    return clipped
 
 
 def number(value: float, sign: str = "") -> str:
