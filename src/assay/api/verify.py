@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import fields, replace
+from functools import partial
 from typing import Any, Self, Unpack
 
 from assay.api.accumulator import Accumulator, Columns, gathered
 from assay.api.ranking import flags_and_scores
 from assay.api.report import Report, settled
-from assay.api.verify_inputs import Inputs
+from assay.api.verify_inputs import Inputs, is_path
 from assay.core.arrays import Array, ArrayLike, check_same_index
+from assay.core.errors import InputError
 from assay.core.units import UnitColumns, Units
 from assay.stats.evidence import Study
 from assay.stats.options import Options
@@ -47,6 +49,7 @@ def verify(
     score: ArrayLike = None,
     *,
     metrics: str | Iterable[str] | None = None,
+    client: Any = None,
     **options: Any,
 ) -> Report:
     """The EER, TAR at given FARs, detection costs and Cllr, each with its interval.
@@ -59,6 +62,9 @@ def verify(
 
     `against` is another model's scores, given as the first's were, or a dict of several by name. The other
     options are those of `assay verify`: see `Verification`, and `ReportOptions` for intervals and gates.
+
+    A `table` that is a folder or a pattern is read in pieces: on a cluster if `client` is a Dask client or a
+    scheduler's address.
     """
 
     def taken(owner: Any) -> dict[str, Any]:
@@ -67,6 +73,17 @@ def verify(
     settings, inputs = taken(Settings), Inputs(truth=truth, score=score, **taken(Inputs))
     settled(options)  # type: ignore[arg-type]
     meter = Verification(metrics=metrics, **settings)
+    if is_path(inputs.table) and isinstance(truth, str) and isinstance(score, str):
+        from assay.api.data_sets import in_pieces
+        from assay.api.verify_data_set import verify_in_pieces
+
+        job = partial(verify_in_pieces, inputs, meter.settings, meter.metrics, options, client)
+        if (whole := in_pieces(inputs.table, client, job)) is not None:
+            return whole
+    elif client is not None:
+        raise InputError(
+            "a cluster reads one table, folder or pattern; give that, and name its truth and score"
+        )
     given = inputs.read(meter.settings.positive)
     units = Units.of(len(given.genuine), **given.columns)
     rivals = {

@@ -22,6 +22,7 @@ def verify(
     scores: str | None = None,
     independent: bool = False,
     info: str | None = None,
+    scheduler: str | None = None,
     settings: Annotated[Settings, Parameter(name="*", group="Conventions")] = _DEFAULTS,
     common: OnTables = ON_TABLES,
 ) -> int:
@@ -31,6 +32,7 @@ def verify(
     ----------
     tables
         A table, or the truth's and the scores' with --id. Without --truth, a score file of bob's.
+        A folder, or a pattern in quotes, is a data set of many files.
     truth
         The column that says which trials are genuine.
     score
@@ -47,6 +49,8 @@ def verify(
         Resample single trials, even where the file shows that they share identities.
     info
         For a file of trials, a table with a row for each enrolled identity and the columns of --by.
+    scheduler
+        The address of a Dask scheduler whose workers can read the table.
     """
     pairs = [path for pair in common.against for path in pair.split(",")]
     inputs = [*tables, *pairs, *filter(None, (genuine, impostor, trials, scores, info))]
@@ -64,6 +68,7 @@ def verify(
         against=list(common.against) or None,
         against_file=list(common.against_file) or None,
         metrics=common.wanted,
+        client=scheduler,
         id=common.id,
         by=common.by or None,
         group=common.group or None,

@@ -3,8 +3,12 @@
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import is_dataclass, replace
 from functools import partial
+from operator import getitem
+from pathlib import Path
 from typing import Any, TypeVar
+from uuid import uuid4
 
 from assay.core.errors import InputError
 from assay.core.threads import spans
@@ -18,8 +22,10 @@ _MOST_TASKS = 2000
 
 @contextmanager
 def connected(client: Any) -> Iterator[Any]:
-    """The caller's own client, or one for a scheduler's address that is closed afterwards."""
+    """The caller's own client or None, or one for a scheduler's address that is closed afterwards."""
     if not isinstance(client, str):
+        if client is not None and not hasattr(client, "gather"):
+            raise InputError(f"client must be a Dask client or a scheduler's address, not {client!r:.60}")
         yield client
         return
     try:
@@ -34,20 +40,83 @@ def connected(client: Any) -> Iterator[Any]:
         yield own
 
 
+def _anchored(shard: Any) -> Any:
+    """With every path made absolute, since a worker has a working folder of its own."""
+    if isinstance(shard, Path):
+        return shard.absolute()
+    if isinstance(shard, list | tuple):
+        return getattr(shard, "_make", type(shard))(map(_anchored, shard))
+    if is_dataclass(shard) and not isinstance(shard, type):
+        return replace(
+            shard, **{key: one.absolute() for key, one in vars(shard).items() if isinstance(one, Path)}
+        )
+    return shard
+
+
 def _each(work: Callable[[Shard], Outcome], shards: Sequence[Shard]) -> list[Outcome]:
     return [work(shard) for shard in shards]
+
+
+def _results(futures: deque[Any]) -> Iterator[Any]:
+    from distributed import KilledWorker
+
+    while futures:
+        try:
+            yield futures.popleft().result()
+        except KilledWorker:
+            raise InputError(
+                "several Dask workers died on the same task; give each more memory, or fewer threads"
+            ) from None
 
 
 def map_on_cluster(
     work: Callable[[Shard], Outcome], shards: Sequence[Shard], client: Any
 ) -> Iterator[Outcome]:
     """The outcomes in order. Small shards share a task, since a task costs the scheduler a millisecond."""
-    bundles = [list(shards[span]) for span in spans(len(shards), 1 + len(shards) // _MOST_TASKS)]
+    bundles = [_anchored(list(shards[span])) for span in spans(len(shards), 1 + len(shards) // _MOST_TASKS)]
+    run = uuid4().hex
+    # Wrapped, so that Dask does not look for keys and tasks inside the shards.
+    graph = {(f"assay-{run}", at): (partial(_each, work, bundle),) for at, bundle in enumerate(bundles)}
     with connected(client) as cluster:
-        # Wrapped, so that Dask does not look for keys and tasks inside the shards.
-        pending = deque(cluster.submit(partial(_each, work, bundle), pure=False) for bundle in bundles)
+        pending = deque(cluster.get(graph, list(graph), sync=False))
         try:
-            while pending:
-                yield from pending.popleft().result()
+            for outcomes in _results(pending):
+                yield from outcomes
         finally:
             cluster.cancel(list(pending))
+
+
+def _dealt(deal: Callable[[Shard], tuple[Any, Sequence[Any]]], shard: Shard) -> list[Any]:
+    summary, parts = deal(shard)
+    return [*parts, summary]
+
+
+class OnCluster:
+    """A `Shuffle` whose ranges stay with the workers, which spill them to their own disks if they must."""
+
+    def __init__(self, client: Any) -> None:
+        self._client = client
+        self._futures: list[Any] = []
+
+    def deal(self, deal: Any, shards: Sequence[Any], ranges: int, join: Any) -> Iterator[Any]:
+        run, numbers = uuid4().hex, range(len(shards))
+        dealt, part, joined, summary = (f"{step}-{run}" for step in ("deal", "part", "range", "summary"))
+        graph: dict[Any, Any] = {(dealt, at): (partial(_dealt, deal, shards[at]),) for at in numbers}
+        graph |= {(summary, at): (getitem, (dealt, at), ranges) for at in numbers}
+        for place in range(ranges):
+            graph |= {(part, at, place): (getitem, (dealt, at), place) for at in numbers}
+            graph[joined, place] = (join, [(part, at, place) for at in numbers])
+        keys = [*((joined, place) for place in range(ranges)), *((summary, at) for at in numbers)]
+        self._futures = self._client.get(graph, keys, sync=False)
+        return _results(deque(self._futures[ranges:]))
+
+    def visit(self, visits: Sequence[tuple[int, Any]]) -> list[Any]:
+        # Going first, a visit finds a range that was just joined still in memory.
+        futures = (
+            self._client.submit(work, self._futures[at], pure=False, priority=1) for at, work in visits
+        )
+        return list(_results(deque(futures)))
+
+    def release(self) -> None:
+        self._client.cancel(self._futures)
+        self._futures = []

@@ -65,6 +65,11 @@ class Sweep:
         return cls(scores, scores, (positives, negatives))
 
     @property
+    def sizes(self) -> tuple[int, int]:
+        """How many positives and negatives there are, weights aside."""
+        return len(self.positives), len(self.negatives)
+
+    @property
     def totals(self) -> tuple[Amount, Amount]:
         """The weight of all positives and of all negatives."""
         if self.tails is None:

@@ -3,6 +3,7 @@
 import io
 import json
 import re
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import polars as pl
@@ -23,21 +24,25 @@ def first_line(error: BaseException) -> str:
     return str(error).strip().partition("\n")[0][:200]
 
 
+def is_json(text: bytes) -> bool:
+    return bool(_JSON_START.match(text))
+
+
 def read_sheet(data: bytes, name: str, tab: str | None = None) -> Sheet:
     """`tab` names one sheet of a workbook."""
     if data.startswith(b"PAR1"):
-        return _read_parquet(data, name)
+        return read_parquet(data, name)
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return _read_workbook(data, name, tab)
     if data.startswith((b"\x93NUMPY", b"\x89PNG", b"\xff\xd8\xff", b"%PDF", b"\x80")):
         raise InputError(f"{name} is not a table; give CSV, TSV, Parquet, JSON Lines or xlsx")
     text = as_utf8(data, name)
-    return _read_json(text, name) if _JSON_START.match(text) else read_delimited(text, name)
+    return _read_json(text, name) if is_json(text) else read_delimited(text, name)
 
 
-def _read_parquet(data: bytes, name: str) -> Sheet:
+def read_parquet(source: bytes | Path, name: str) -> Sheet:
     try:
-        frame = pl.scan_parquet(io.BytesIO(data))
+        frame = pl.scan_parquet(source, glob=False, hive_partitioning=False)
         return Sheet(frame.collect_schema().names(), frame, lambda row: f"row {row + 1}")
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         raise InputError(f"{name} is a damaged or cut-short Parquet file: {first_line(error)}") from None

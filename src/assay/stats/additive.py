@@ -27,8 +27,11 @@ class Additive:
     def take(self, units: Integers) -> "Additive":
         return replace(self, sums={name: sums.take(units) for name, sums in self.sums.items()})
 
+    def totals(self, weight: Floats | None) -> Totals:
+        return {name: sums.total(weight) for name, sums in self.sums.items()}
+
     def read(self, weight: Floats | None) -> Sequence[Reading]:
-        readings = self.formula({name: sums.total(weight) for name, sums in self.sums.items()})
+        readings = self.formula(self.totals(weight))
         return [
             replace(reading, outcomes=partial(self._hits, self.hits[reading.name]))
             if self.hits and reading.name in self.hits and reading.classes is None

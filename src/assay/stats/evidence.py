@@ -94,6 +94,8 @@ class Study:
     """What looks wrong. It gets those overall figures that were asked for."""
     tables: Mapping[str, Table] = field(default_factory=dict)
     exhibits: Exhibits = field(default_factory=dict)
+    sliced: Sequence[Mapping[str, "Study"]] = ()
+    """Where the units are gone, each column's slices by name, in place of `units.by`."""
 
     def take(self, units: Integers) -> "Study":
         """Only the units, the evidence and the truth follow."""

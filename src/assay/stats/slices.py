@@ -1,7 +1,7 @@
 """Each slice's figures, and which slices are worse than the rest."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -40,20 +40,21 @@ def partition(units: Units, column: str) -> dict[str, Integers]:
 def slices(study: Study, primary: str, sign: int, options: Options) -> dict[str, Slice]:
     whole = replace(study, units=replace(study.units, ids=None, by={}))
 
-    def figures_of(units: Integers) -> Figures:
-        return estimate(whole.take(units), options, per_class=False)
+    def figures_of(part: Integers | Study) -> tuple[Figures, int, float]:
+        own = part if isinstance(part, Study) else whole.take(part)
+        figures = estimate(own, options, per_class=False)
+        return figures, own.units.count, _size(own.units, figures, primary)
 
     found: dict[str, Slice] = {}
     gaps: dict[str, float] = {}
-    for column in study.units.by:
-        parts = partition(study.units, column)
+    columns: Iterable[Mapping[str, Integers | Study]] = study.sliced or (
+        partition(study.units, column) for column in study.units.by
+    )
+    for parts in columns:
         each = dict(zip(parts, parallel(figures_of, parts.values()), strict=True))
-        found |= {name: Slice(len(parts[name]), figures.overall) for name, figures in each.items()}
-        tested = {name: figures for name, figures in each.items() if figures.overall[primary].low is not None}
-        sizes = {name: _size(study.units, parts[name], figures, primary) for name, figures in tested.items()}
-        gaps.update(
-            _against_the_rest({name: each[name].overall[primary] for name in tested}, sizes, options.level)
-        )
+        found |= {name: Slice(count, figures.overall) for name, (figures, count, _) in each.items()}
+        tested = {name: one for name in each if (one := found[name].metrics[primary]).low is not None}
+        gaps.update(_against_the_rest(tested, {name: each[name][2] for name in tested}, options.level))
     for name, p in holm({name: math.erfc(abs(gap) / math.sqrt(2)) for name, gap in gaps.items()}).items():
         found[name] = replace(
             found[name], p_adjusted=p, worse=p < 1 - options.level and sign * gaps[name] < 0
@@ -61,11 +62,11 @@ def slices(study: Study, primary: str, sign: int, options: Options) -> dict[str,
     return found
 
 
-def _size(units: Units, part: Integers, figures: Figures, primary: str) -> float:
+def _size(units: Units, figures: Figures, primary: str) -> float:
     support = figures.readings[primary].support
     if support is not None:
         return float(support)
-    return len(part) if units.weight is None else float(units.weight[part].sum())
+    return units.count if units.weight is None else float(units.weight.sum())
 
 
 def _against_the_rest(

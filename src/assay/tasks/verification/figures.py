@@ -65,7 +65,7 @@ class RankingFigures:
 
 def _read_tar(sweep: Sweep, name: str, far: float) -> Reading:
     value, reason = points.tar_at_far(sweep, far), NEEDS_BOTH
-    needed, impostors = points.impostors_needed(far), len(sweep.negatives)
+    needed, impostors = points.impostors_needed(far), sweep.sizes[1]
     # Resamples hold bins, not trials, and are drawn only for a figure that is defined.
     if np.ndim(value) == 0 and 0 < impostors < needed:
         value, reason = (

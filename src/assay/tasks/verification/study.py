@@ -55,7 +55,7 @@ def study(
         truth=lambda: genuine,
         wanted=wanted,
         conventions=_conventions(settings),
-        notes=lambda found: list(_notes(found, sweep(), failures, settings)),
+        notes=lambda found: list(remarks(found, sweep(), failures, settings)),
         exhibits=sweep_exhibits(
             sweep,
             ("det", "far_frr", "scores", "roc", "slider"),
@@ -89,21 +89,21 @@ def _conventions(settings: Settings) -> dict[str, object]:
     }
 
 
-def _notes(found: Mapping[str, Figure], sweep: Sweep, failures: int, settings: Settings) -> Iterator[str]:
+def remarks(found: Mapping[str, Figure], sweep: Sweep, failures: int, settings: Settings) -> Iterator[str]:
     if failures:
         yield (
             f"{failures:,} of the trials failed to acquire (their score is nan). "
             "They count in fta, and in no other figure."
         )
-    if not all(map(len, sweep.halves)):
-        absent = "impostor" if len(sweep.positives) else "genuine"
+    if not all(sweep.sizes):
+        absent = "impostor" if sweep.sizes[0] else "genuine"
         yield f"No {absent} trial has a score, so most figures are undefined."
         return
     if sweep.eer > 0.5:
         cure = "leave out" if settings.distance else "if they are distances, give"
         yield f"Impostors tend to match better than genuine trials. Check the labels, or {cure} --distance."
     if short := [name for name, one in found.items() if name.startswith("tar_") and np.isnan(one.value)]:
-        yield f"{len(sweep.negatives):,} impostor trials are too few to measure {' or '.join(short)}."
+        yield f"{sweep.sizes[1]:,} impostor trials are too few to measure {' or '.join(short)}."
     lowest, highest = min(half[0] for half in sweep.halves), max(half[-1] for half in sweep.halves)
     if (lowest >= 0 or highest <= 0 or max(-lowest, highest) <= 1) and any(
         name in found for name in _OF_RATIOS

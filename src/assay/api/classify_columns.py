@@ -1,0 +1,35 @@
+"""A table's columns as the arguments of `Classification.update`."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from assay.core.errors import InputError
+from assay.core.threads import parallel
+from assay.metrics.probabilities import SLACK
+from assay.readers.tables import Table
+
+
+def read_outputs(table: Table, outputs: Mapping[str, str], truths: Sequence[str]) -> dict[str, Any]:
+    """The columns that `outputs` names for each argument. A pattern such as `*` passes over `truths`."""
+
+    def matches(cols: str) -> list[str]:
+        names = table.match(cols)
+        return [name for name in names if name not in truths] or names
+
+    return {kind: read_columns(table, matches(cols), kind) for kind, cols in outputs.items()}
+
+
+def read_columns(table: Table, names: Sequence[str], kind: str) -> Any:
+    table.load(names)
+    if len(names) == 1 and kind == "pred":
+        return table.labels(names[0])
+    if len(names) == 1 and kind == "confidence":
+        values = table.numbers(names[0])
+        if (odd := np.abs(values - 0.5) > 0.5 + SLACK).any():
+            raise InputError(
+                f"{table.place(int(odd.argmax()))}: {names[0]!r} must be a probability, from 0 to 1"
+            )
+        return values
+    return dict(zip(names, parallel(table.labels if kind == "pred" else table.numbers, names), strict=True))

@@ -1,0 +1,212 @@
+"""A data set that is read in pieces gives the report of the same rows in one table."""
+
+import gzip
+import tempfile
+
+import numpy as np
+import polars as pl
+import pytest
+from data_sets import assert_same_figures, make_pieces_small, predictions, save_in_parts
+from support import need, run_assay
+
+import assay
+from assay.metrics import score_ranges
+from assay.readers import data_sets as reader
+
+FRAME = predictions()
+AUC = ("--truth", "label", "--score", "p")
+
+
+@pytest.fixture(autouse=True)
+def small_pieces(monkeypatch):
+    make_pieces_small(monkeypatch)
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    root = tmp_path_factory.mktemp("saved")
+    FRAME.write_parquet(root / "whole.parquet")
+    save_in_parts(FRAME, root / "parts")
+    return root
+
+
+def report(command, table, *options):
+    return run_assay(command, table, *options, "--resamples", 20, "--json").json()
+
+
+def refusal(*arguments):
+    run = run_assay(*arguments)
+    assert run.status == 2
+    return " ".join(run.stderr.split())
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "classify --truth label --score p --by region",
+        "classify --truth label --logits llr --threshold 0.3 --beta 2",
+        "classify --truth label --score tied --metrics eer,roc_auc,average_precision --by region --by animal",
+        "classify --truth label --score mostly_zero",
+        "classify --truth label --score with_infinities --threshold 1",
+        "classify --truth label --pred guess",
+        "classify --truth animal --pred called --by region",
+        "classify --truth animal --score logit_dog",
+        "classify --truth animal --logits logit_* --positive emu",
+        "classify --truth animal --logits logit_* --metrics accuracy,f1_macro,top2_accuracy,log_loss,brier",
+        "verify --truth label --score llr --threshold 0.5 --by region",
+        "verify --truth label --score tied --eer-rule nearest",
+        "verify --truth label --score mostly_zero --eer-rule convex_hull --far 0.3",
+        "verify --truth label --score with_infinities --metrics eer,eer_threshold,min_dcf,tar_at_far_1e-3",
+        "verify --truth label --score with_failures",
+        "verify --truth label --score llr --distance --threshold 0 --metrics far,frr",
+        "verify --truth animal --positive dog --score logit_dog",
+    ],
+)
+def test_pieces_give_the_report_of_one_table(saved, line):
+    command, *options = line.split()
+    ours, whole = (report(command, saved / name, *options) for name in ("parts", "whole.parquet"))
+    assert_same_figures(ours, whole)
+    assert [note for note in ours["notes"] if "no interval for" not in note] == whole["notes"]
+
+
+@pytest.mark.parametrize("column", ["llr", "tied"])
+def test_scikit_learn_agrees_where_a_range_is_larger_than_its_outline(tmp_path, monkeypatch, column):
+    metrics = need("sklearn.metrics")
+    make_pieces_small(monkeypatch, 40_000, 15_000)
+    frame = predictions(60_000).select("label", column)
+    folder = save_in_parts(frame, tmp_path / "parts")
+    ours = assay.classify("label", score=column, table=folder, metrics="roc_auc,average_precision,eer")
+    far, tar, _ = metrics.roc_curve(*frame)
+    assert ours["roc_auc"].value == pytest.approx(metrics.roc_auc_score(*frame), abs=1e-13)
+    assert ours["average_precision"].value == pytest.approx(
+        metrics.average_precision_score(*frame), abs=1e-13
+    )
+    assert ours["eer"].value == pytest.approx(np.interp(1, far + tar, far), abs=1e-13)
+    whole = assay.verify(*frame, resamples=20)
+    assert_same_figures(assay.verify("label", column, table=folder, resamples=20).to_dict(), whole.to_dict())
+
+
+@pytest.mark.parametrize("order", ["label", "llr", "animal"])
+@pytest.mark.parametrize("command", ["classify", "verify"])
+def test_pieces_may_lack_a_class_or_a_range(saved, tmp_path, command, order):
+    folder = save_in_parts(FRAME.sort(order), tmp_path / "parts")
+    options = "--truth", "label", "--score", "llr", "--by", "animal"
+    assert_same_figures(report(command, folder, *options), report(command, saved / "whole.parquet", *options))
+
+
+def test_a_figure_without_a_closed_form_says_why_it_has_no_interval(saved):
+    ours = assay.classify("animal", logits="logit_*", table=saved / "parts")
+    assert ours["accuracy"].method == "Wilson"
+    assert ours["f1_macro"].low is None
+    assert "f1_macro" in ours.notes[-1]
+    assert "name it with positive" in ours.notes[-2]
+
+
+def test_one_score_outside_the_unit_range_counts_for_all_pieces(tmp_path):
+    frame = FRAME.with_columns(FRAME["p"].clone().scatter(5000, 1.5))
+    ours = assay.classify("label", score="p", table=save_in_parts(frame, tmp_path / "parts"))
+    assert list(ours) == ["roc_auc", "average_precision"]
+
+
+@pytest.mark.parametrize("suffix", ["csv", "ndjson"])
+def test_text_files_and_patterns(saved, tmp_path, monkeypatch, suffix):
+    make_pieces_small(monkeypatch, 5000)
+    notes = pl.Series("note", ['says "no",\nand then\n"yes"', "", "plain"] * (len(FRAME) // 3))
+    folder = save_in_parts(FRAME.select("label", "p", notes), tmp_path / "parts", suffix, 2)
+    (folder / "_SUCCESS").touch()
+    for table in (folder, folder / "*"):
+        assert_same_figures(
+            report("classify", table, *AUC), report("classify", saved / "whole.parquet", *AUC)
+        )
+
+
+def test_folders_as_spark_writes_them(saved, tmp_path):
+    for (region,), part in FRAME.group_by("region"):
+        folder = save_in_parts(part.drop("region"), tmp_path / f"region={region}", parts=1)
+        (folder / ".part-0.parquet.crc").write_text("x")
+        part.drop("region").clear().write_parquet(folder / "part-1.parquet")
+    save_in_parts(FRAME, tmp_path / "_temporary")
+    (tmp_path / "README.md").write_text("Scores")
+    ours = report("classify", tmp_path, *AUC, "--by", "region")
+    assert_same_figures(ours, report("classify", saved / "whole.parquet", *AUC, "--by", "region"))
+    assert "README.md" in ours["notes"][-1]
+
+
+def test_compressed_files(saved, tmp_path):
+    for number, part in enumerate(FRAME.iter_slices(3000)):
+        (tmp_path / f"{number}.csv.gz").write_bytes(gzip.compress(part.write_csv().encode(), 1))
+    assert_same_figures(report("classify", tmp_path, *AUC), report("classify", saved / "whole.parquet", *AUC))
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_a_large_file_streams_unless_an_option_needs_it_whole(tmp_path, monkeypatch, suffix):
+    path = save_in_parts(FRAME.select("label", "llr", "p"), tmp_path / "one", suffix, 1) / f"part-0.{suffix}"
+    options = "--truth", "label", "--score", "llr"
+    whole = report("verify", path, *options)
+    monkeypatch.setattr(reader, "LARGE_BYTES", 1000)
+    ours = report("verify", path, *options)
+    assert_same_figures(ours, whole)
+    assert list(assay.verify("label", "llr", table=path).exhibits["llr"]) == ["det", "roc"]
+    assert report("verify", path, *options, "--weight", "p")["metrics"]["eer"]["method"] == "bootstrap"
+
+
+@pytest.mark.parametrize(("suffix", "place"), [("csv", "line 5002"), ("parquet", "row 5001")])
+def test_an_error_names_its_place_in_the_whole_file(tmp_path, suffix, place):
+    frame = FRAME.select("label", FRAME["p"].clone().scatter(5000, None))
+    folder = save_in_parts(frame, tmp_path / "one", suffix, 1)
+    assert f"part-0.{suffix}, {place}: 'p' is blank" in refusal("classify", folder, *AUC)
+
+
+@pytest.mark.parametrize(
+    ("line", "named"),
+    [
+        ("classify --weight p", "weight"),
+        ("classify --group region", "group"),
+        ("classify --against llr", "against"),
+        ("classify --id region", "id"),
+        ("classify --threshold f1", "a rule for the threshold"),
+        ("classify --max-fpr 0.1", "max_fpr"),
+        ("verify --interval bootstrap", "interval bootstrap"),
+        ("verify --against llr", "against"),
+    ],
+)
+def test_what_needs_the_rows_is_refused_by_name(saved, line, named):
+    command, *options = line.split()
+    assert f"{named} is not available" in refusal(command, saved / "parts", *AUC, *options)
+
+
+def test_other_refusals(saved, tmp_path):
+    parts = saved / "parts"
+    assert "found no Parquet" in refusal("classify", tmp_path, *AUC)
+    assert "limit for a data set is 1,000" in refusal("classify", parts, *AUC, "--by", "llr", "--by", "p")
+    assert "'cow' is not in" in refusal(
+        "verify", parts, "--truth", "animal", "--score", "p", "--positive", "cow"
+    )
+    with pytest.raises(assay.InputError, match="over many classes"):
+        assay.classify("animal", logits="logit_*", table=parts, metrics="roc_auc_macro")
+    ours = assay.classify("label", score="p", table=parts)
+    with pytest.raises(assay.InputError, match="cannot be compared"):
+        assay.compare(ours, ours)
+    FRAME.write_parquet(tmp_path / "a.parquet")
+    FRAME.drop("p").write_parquet(tmp_path / "b.parquet")
+    assert "b.parquet has no column 'p'" in refusal("classify", tmp_path, *AUC)
+    FRAME.write_csv(tmp_path / "a.csv")
+    assert "choose with a pattern" in refusal("classify", tmp_path, *AUC)
+
+
+def test_the_report_outlives_its_temporary_folder(saved, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    ours = assay.classify("label", score="p", table=saved / "parts", require="roc_auc.low>=0.99")
+    assert not list(tmp_path.iterdir())
+    assert not ours.passed
+    charts = {kind: draw() for kind, draw in ours.exhibits["model"].items()}
+    assert charts.keys() == {"roc", "pr", "det", "confusion"}
+    assert charts["det"].lines[0].mark.y == pytest.approx(assay.eer(FRAME["label"], FRAME["p"]), abs=1e-14)
+
+
+def test_a_common_score_is_stored_once():
+    [low, high] = score_ranges.cut([np.repeat([0.0, 1.0], [3, 10**6]), np.ones(10**6)], np.array([0.5]))
+    whole = score_ranges.joined([high, high])
+    assert len(whole.scores) == 4
+    assert whole.sizes.tolist() == [[2 * 10**6, 2 * 10**6]]
+    assert low.sizes.tolist() == [[3, 0]]
