@@ -4,6 +4,8 @@ import math
 import re
 import subprocess
 import sys
+from contextlib import redirect_stdout
+from dataclasses import replace
 from html import unescape
 
 import pytest
@@ -64,7 +66,9 @@ def test_the_terminal_fits_80_columns(names):
 
 def test_a_terminal_obeys_nothing_in_a_name(monkeypatch):
     monkeypatch.setenv("TERM", "xterm")
-    terminal.show(result := samples.crowded(), screen := Screen())
+    result = replace(samples.crowded(), notes=())
+    with redirect_stdout(Screen()) as screen:
+        terminal.show_job(result, [], tables=True)
     uncoloured = re.sub(r"\x1b\[[\d;]*m", "", screen.getvalue())
     assert uncoloured != screen.getvalue()
     assert uncoloured.split() == terminal.to_text(result).split()
@@ -74,7 +78,8 @@ def test_a_terminal_obeys_nothing_in_a_name(monkeypatch):
 
 def test_a_narrow_encoding_spells_out_what_it_cannot_hold():
     file = io.TextIOWrapper(io.BytesIO(), "ascii")
-    terminal.show(samples.plain(model="猫"), file)
+    with redirect_stdout(file):
+        terminal.show_job(samples.plain(model="猫"), [], tables=True)
     file.seek(0)
     assert "\\u732b" in file.read()
 

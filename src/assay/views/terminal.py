@@ -19,11 +19,6 @@ def to_text(result: Result) -> str:
     return _plain(_report(result))
 
 
-def show(result: Result, file: TextIO | None = None) -> None:
-    """Prints the report, in colour if `file` is a terminal."""
-    _print(_report(result), file or sys.stdout)
-
-
 def show_job(result: Result, written: Sequence[object], *, tables: bool) -> None:
     """What a command prints. Notes and paths go to standard error, as do failed gates beside JSON.
 
@@ -65,6 +60,7 @@ def _plain(rows: Iterable[Row]) -> str:
 
 
 def _print(rows: Iterable[Row], file: TextIO) -> None:
+    """In colour, if `file` is a terminal."""
     if file.isatty():
         from rich.console import Console
         from rich.text import Text

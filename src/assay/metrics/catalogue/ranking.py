@@ -23,7 +23,7 @@ AVERAGE_PRECISION = Metric(
     name="average_precision",
     title="Average precision",
     formula="the sum over thresholds of the step in recall times the precision, with no interpolation",
-    synonyms=("auprc", "pr auc", "area under the precision-recall curve", "平均精度", "平均精确率"),
+    synonyms=("ap", "auprc", "pr auc", "area under the precision-recall curve", "平均精度", "平均精确率"),
     pitfalls=(
         "Chance scores the share of positives, not 0.5.",
         "The trapezoid area under the same curve, and detection's interpolated AP, are other numbers.",
