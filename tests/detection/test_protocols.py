@@ -178,3 +178,16 @@ def test_the_curve_table_gives_the_score_for_a_recall():
 def test_bad_settings_are_refused(options):
     with pytest.raises(assay.InputError):
         coco([A], [(A, 0.9)], **options)
+
+
+def test_how_the_work_is_cut_changes_nothing(monkeypatch):
+    case = random_set(4, images=30)
+    whole = assay.detect(*case, errors=True).to_json()
+    for name in (
+        "ranking._JOB_ROWS",
+        "overlaps._JOB_ROWS",
+        "overlaps._BATCH_PAIRS",
+        "resampled._STATE_CELLS",
+    ):
+        monkeypatch.setattr(f"assay.tasks.detection.{name}", 7)
+    assert assay.detect(*case, errors=True).to_json() == whole

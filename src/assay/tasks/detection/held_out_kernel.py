@@ -13,6 +13,7 @@ def credit(
     matched: cython.const[Word][::1],
     weight: cython.const[cython.double][::1],
     cluster: cython.const[cython.int][::1],
+    elsewhere: cython.const[cython.double][::1],
     threshold: cython.int,
     running: cython.double[:, ::1],
     found: cython.double[:, ::1],
@@ -20,6 +21,7 @@ def credit(
     """Adds to each class's row of `found` the credit, and the hits and detections with no others above them.
 
     `running` comes filled with -1, and holds for each cluster a class, and its hits and detections so far.
+    `elsewhere` is the share of a hit's class that lies in the other clusters.
     """
     k: cython.Py_ssize_t
     index: cython.Py_ssize_t
@@ -42,6 +44,8 @@ def credit(
                     found[k, 1] += w * is_hit
                     found[k, 2] += w
                 elif is_hit:
-                    found[k, 0] += w * (hits - own[1]) / (counted - own[2])
+                    other_hits: cython.double = hits - own[1]
+                    alarms: cython.double = counted - own[2] - other_hits
+                    found[k, 0] += w * other_hits / (other_hits + alarms * elsewhere[index] + 1e-12)
                 own[0], own[1], own[2] = k, own[1] + w * is_hit, own[2] + w
                 hits, counted = hits + w * is_hit, counted + w

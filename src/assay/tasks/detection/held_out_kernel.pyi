@@ -8,6 +8,7 @@ def credit(
     matched: Integers,
     weight: Floats,
     cluster: Integers,
+    elsewhere: Floats,
     threshold: int,
     running: Floats,
     found: Floats,

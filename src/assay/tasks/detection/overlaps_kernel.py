@@ -111,7 +111,7 @@ def keypoint_similarity(
     t: cython.Py_ssize_t
     dx: cython.double
     dy: cython.double
-    error: cython.double
+    squared: cython.double
     total: cython.double
     with cython.nogil:
         for pair in range(similarity.shape[0]):
@@ -125,7 +125,8 @@ def keypoint_similarity(
                     dy = found[f, point, 1] - truth[t, point, 1]
                 else:
                     continue
-                error = (dx * dx + dy * dy) / variance[point] / scale[t] / 2
-                if error < 50:  # Smaller terms vanish in any sum that can reach a threshold.
-                    total += exp(-error)
+                squared = dx * dx + dy * dy
+                # Terms under exp(-50) vanish in any sum that can reach a threshold.
+                if squared < 100 * variance[point] * scale[t]:
+                    total += exp(-(squared / variance[point] / scale[t] / 2))
             similarity[pair] = total / (flagged[t] if flagged[t] else variance.shape[0])

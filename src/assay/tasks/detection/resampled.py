@@ -63,18 +63,33 @@ def excess(outcomes: Outcomes, protocol: Protocol, clusters: Clusters) -> Floats
     are none, it takes the precision of all classes' leading detections.
     """
     weight = image_weight(outcomes, clusters)
-    columns = _columns(outcomes, clusters)
+    wanted, columns = truth_weight(outcomes, weight), _columns(outcomes, clusters)
+    elsewhere = _share_elsewhere(outcomes, clusters, weight, wanted)
 
     def credit(threshold: int) -> Floats:
         running, found = np.full((clusters.count, 3), -1.0), np.zeros((outcomes.classes, 3))
-        held_out_kernel.credit(outcomes.ranking.start, *columns, threshold, running, found)
+        held_out_kernel.credit(outcomes.ranking.start, *columns, elsewhere, threshold, running, found)
         return found
 
     credited, leading_hits, leading = np.transpose(parallel(credit, range(outcomes.thresholds)), (2, 1, 0))
-    wanted = truth_weight(outcomes, weight)
     at_the_top = np.nan_to_num(ratio(leading_hits.sum(0), leading[wanted > 0].sum(0)))
     area = trace(outcomes, replace(protocol, recall_steps=0), weight).ap
     return area - ratio(credited + leading_hits * at_the_top, wanted[:, None])
+
+
+def _share_elsewhere(outcomes: Outcomes, clusters: Clusters, weight: Floats, wanted: Floats) -> Floats:
+    """By position, for hits: the share of the class's truth that is in other clusters.
+
+    Their hits are scaled up by it, or the class would seem rarer than it is beside its false alarms.
+    """
+    hits, classes = outcomes.hit_positions, np.int64(outcomes.classes)
+    cells, cell = np.unique(
+        clusters.of_unit[outcomes.truth_image] * classes + outcomes.truth_label, return_inverse=True
+    )
+    label, share = outcomes.ranking.groups(hits), np.ones(len(outcomes.ranking))
+    own = np.searchsorted(cells, clusters.of_unit[outcomes.ranking.image[hits]] * classes + label)
+    share[hits] -= np.nan_to_num(ratio(np.bincount(cell, weight[outcomes.truth_image])[own], wanted[label]))
+    return share.clip(0)
 
 
 def _columns(outcomes: Outcomes, clusters: Clusters) -> tuple[Array, Array, Array, Array, Array, Array]:
