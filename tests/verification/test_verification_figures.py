@@ -155,6 +155,10 @@ def test_each_lane_gets_its_own_operating_points():
     np.testing.assert_allclose(figures(sweep.Sweep.from_histograms(*histograms)), np.transpose(each))
 
 
+def test_a_trial_without_weight_costs_nothing():
+    assert points([0, 0, 1], [np.inf, 0, 0], weight=[0, 1, 1])["cllr"] == pytest.approx(1)
+
+
 def test_distances_mirror_scores():
     truth, score, _ = sample(digits=0)
     expected, found = points(truth, score, threshold=1), points(truth, 10 - score, threshold=9, distance=True)

@@ -8,6 +8,7 @@ import numpy as np
 
 from assay.core.arrays import Array, ArrayLike, Flags, Floats
 from assay.core.threads import parallel, spans
+from assay.core.units import Units
 from assay.metrics import operating_points as points
 from assay.metrics.catalogue import verify as declared
 from assay.metrics.counts import Counts, ratio
@@ -127,10 +128,8 @@ def failures(failed: Flags) -> Additive:
     return Additive({"failed": Records(failed.view(np.uint8), (2,), known_total=known)}, formula)
 
 
-def as_likelihood_ratios(
-    genuine: Flags, score: Array, cost: points.DetectionCost, independent: bool
-) -> Additive:
-    """The figures that take each score at its word. Only `independent` trials have a use for squares."""
+def as_likelihood_ratios(genuine: Flags, score: Array, cost: points.DetectionCost, units: Units) -> Additive:
+    """The figures that take each score at its word. Only independent trials have a use for squares."""
 
     def bits_of(part: slice) -> Floats:
         failed = np.isnan(score[part])
@@ -141,7 +140,7 @@ def as_likelihood_ratios(
         by_class = {name: total.sum(-1)[..., :_FAILED] for name, total in totals.items()}
         trials = by_class["decisions"]
         mean, fewest, form = ratio(by_class["bits"], trials), trials.min(-1), None
-        if independent:
+        if units.independent:
             with np.errstate(all="ignore"):
                 spread = ratio(by_class["squares"] + _UNSEEN_BITS**2, trials) - mean * mean
                 form = Spread(ratio(np.maximum(spread, 0), trials - 1).sum(-1) / 4, fewest, "Student")
@@ -154,8 +153,11 @@ def as_likelihood_ratios(
 
     decisions = _decisions(genuine, score, cost.bayes_threshold)
     bits = _by_trial(bits_of, len(score), np.float64)
+    if units.weight is not None:
+        # No weight times an infinite cost is no cost.
+        bits[units.weight == 0] = 0
     sums = {"decisions": decisions, "bits": replace(decisions, value=bits)}
-    if independent:
+    if units.independent:
         with np.errstate(over="ignore"):
             sums["squares"] = replace(decisions, value=bits * bits)
     return Additive(sums, formula)

@@ -41,7 +41,7 @@ def study(
 
     evidence: list[Evidence] = [ranked] if ranking.wants(*_RANKING, *fars) else []
     if ranking.wants(*_OF_RATIOS) and not settings.distance:
-        evidence.append(figures.as_likelihood_ratios(genuine, score, settings.cost, units.independent))
+        evidence.append(figures.as_likelihood_ratios(genuine, score, settings.cost, units))
     if ranking.wants(*_AT_THRESHOLD) and threshold is not None:
         evidence.append(figures.at_threshold(genuine, score, threshold))
     evidence.append(figures.failures(failed))
