@@ -73,7 +73,9 @@ class Charts:
         precision, position = self._traced.precision[:, focus], self._traced.position[:, focus]
         label, point = np.nonzero(position >= 0)
         columns = point / 100, precision[label, point], self.outcomes.ranking.score[position[label, point]]
-        rows = list(zip([names[own] for own in label], *(column.tolist() for column in columns), strict=True))
+        rows = list(
+            zip([names[own] for own in label.tolist()], *(column.tolist() for column in columns), strict=True)
+        )
         return Table(
             f"Precision and recall, at {self._at(focus)}", ("class", "recall", "precision", "score"), rows
         )
