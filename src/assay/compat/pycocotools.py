@@ -12,8 +12,7 @@ import numpy as np
 from assay.core.arrays import Floats, Integers
 from assay.core.errors import InputError
 from assay.core.threads import parallel
-from assay.readers.detections import read_detections, read_truth
-from assay.readers.detections.coco_columns import loaded_columns
+from assay.readers.detections.coco import read_results, read_truth
 from assay.readers.detections.identities import Ids
 from assay.tasks.detection.curves import trace
 from assay.tasks.detection.matching import Outcomes, match
@@ -142,10 +141,7 @@ def _protocol(p: Params) -> Protocol:
 
 def _records(truth: Any, results: list[Any], p: Params) -> tuple[Dataset, Detections]:
     dataset = read_truth(truth, p.iouType)
-    found = read_detections(results, dataset, p.iouType)
-    # loadRes has settled each area already.
-    area = loaded_columns(results, ["area"])["area"]
-    found = replace(found, area=np.where(np.isnan(area), found.area, area))
+    found = read_results(results, dataset, p.iouType, None, settled=True)
     image = _new_numbers(dataset.images.ids, p.imgIds)
     label = _new_numbers(dataset.classes.ids, p.catIds)
     classes = np.array(p.catIds if p.useCats else [-1])

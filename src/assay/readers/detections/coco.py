@@ -88,11 +88,16 @@ def _listed_only(source: CocoSource, truths: Truths, listed: Flags) -> Truths:
 
 
 def read_results(
-    given: Any, dataset: Dataset, iou_type: IouType, names: Mapping[int, str] | None
+    given: Any, dataset: Dataset, iou_type: IouType, names: Mapping[int, str] | None, settled: bool = False
 ) -> Detections:
-    """As in COCO's own loader, the first record decides whether boxes, masks or keypoints give the areas."""
+    """As in COCO's own loader, the first record decides whether boxes, masks or keypoints give the areas.
+
+    Records that it has `settled` keep their own.
+    """
     outlined = () if iou_type == "bbox" else ("segmentation",)
-    source = CocoSource(given, "pred", {*_RESULT_KEYS, *_SHAPE_KEYS[iou_type], *outlined})
+    source = CocoSource(
+        given, "pred", {*_RESULT_KEYS, *_SHAPE_KEYS[iou_type], *outlined, *["area"] * settled}
+    )
     image = _images_of(source, dataset.images)
     label, notes = label_detections(source.ids("category_id"), dataset.classes, names, source.place)
     box, score = source["bbox"], source["score"]
@@ -112,11 +117,12 @@ def read_results(
     box = checked_boxes(box, "xywh", source.place, _NO_BOX)
     if boxed and iou_type == "segm":
         masks = _masks_beside_boxes(source, dataset.images, image, box)
+    area = box[:, 2] * box[:, 3] if area is None else area
     return Detections(
         image=image,
         label=label,
         box=box,
-        area=box[:, 2] * box[:, 3] if area is None else area,
+        area=np.where(np.isnan(source["area"]), area, source["area"]) if settled else area,
         masks=masks if iou_type == "segm" else None,
         keypoints=points,
         score=score,
