@@ -55,7 +55,12 @@ def start_cluster(stack, workers, memory):
     from distributed import Client, LocalCluster
 
     cluster = LocalCluster(
-        n_workers=workers, threads_per_worker=1, memory_limit=memory, host="127.0.0.1", dashboard_address=None
+        n_workers=workers,
+        threads_per_worker=1,
+        memory_limit=memory,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
     )
     return stack.enter_context(Client(stack.enter_context(cluster)))
 
@@ -81,11 +86,11 @@ def main():
         metrics = None if args.metrics == "all" else args.metrics
         report = assay.classify("label", score="score", table=args.folder, client=client, metrics=metrics)
         seconds, after = time.perf_counter() - start, costs()
-    print(report, f"\n\n{report.units:,} rows in {seconds:.1f} s: AUC {report['roc_auc'].value!r}")
-    if after.keys() != before.keys():
-        sys.exit("A worker was restarted, so it may have run out of memory.")
-    for name, (cpu, peak) in after.items():
-        print(f"{name}: {cpu - before[name][0]:.1f} s of CPU, at most {peak / 1e9:.2f} GB resident")
+        print(report, f"\n\n{report.units:,} rows in {seconds:.1f} s: AUC {report['roc_auc'].value!r}")
+        if after.keys() != before.keys():
+            sys.exit("A worker was restarted, so it may have run out of memory.")
+        for name, (cpu, peak) in after.items():
+            print(f"{name}: {cpu - before[name][0]:.1f} s of CPU, at most {peak / 1e9:.2f} GB resident")
     if args.check:
         counted = auc_by_counting_pairs(args.folder)
         print(f"By counting pairs: {counted!r}")

@@ -18,7 +18,12 @@ FRAME = predictions()
 def client():
     with (
         distributed.LocalCluster(
-            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            # With no dashboard, the scheduler would still take port 8787 for its health page.
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
         ) as cluster,
         distributed.Client(cluster, set_as_default=False) as client,
     ):
@@ -47,6 +52,14 @@ def test_tables(client, tmp_path):
     save_in_parts(FRAME.select("label", "tied"), tmp_path / "text", "csv", 2)
     on_both(client, "verify text/*.csv --truth label --score tied")
     on_both(client, "classify parts --truth animal --pred called")
+
+
+def test_many_shards_are_regrouped_in_two_steps(client, monkeypatch):
+    make_pieces_small(monkeypatch, 2400, 600)
+    monkeypatch.setattr("assay.engines.cluster._MOST_PARTS", 10)
+    on_both(
+        client, "classify parts --truth label --score mostly_zero --metrics roc_auc,average_precision,eer"
+    )
 
 
 @pytest.mark.parametrize(

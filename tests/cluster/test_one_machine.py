@@ -130,6 +130,8 @@ def test_folders_as_spark_writes_them(saved, tmp_path):
     ours = report("classify", tmp_path, *AUC, "--by", "region")
     assert_same_figures(ours, report("classify", saved / "whole.parquet", *AUC, "--by", "region"))
     assert "README.md" in ours["notes"][-1]
+    for pattern in ("region=*", "**/*.parquet", "*/**", "./region=*/part-0.parquet", "_temporary"):
+        assert assay.classify("label", score="p", table=f"{tmp_path}/{pattern}").units == len(FRAME)
 
 
 def test_compressed_files(saved, tmp_path):

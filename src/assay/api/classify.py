@@ -101,8 +101,8 @@ def classify(
 
     `against` is another model's output, of the same kind as this one's, or several by name.
 
-    `table` is a folder, pattern or file that is read in pieces, and whose columns `truth`, the outputs and `by`
-    then name. `client`, a Dask client or a scheduler's address, reads them on a cluster.
+    `table` is a folder, pattern or file that is read in pieces, and whose columns `truth`, the outputs and
+    `by` then name. `client`, a Dask client or a scheduler's address, reads them on a cluster.
     """
     given: dict[str, Any] = dict(options)
     settings: Any

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from assay.api.classify_columns import read_columns, read_outputs
-from assay.api.data_sets import NeedsRowsError, curves, refuse, surveyed
+from assay.api.data_set_passes import NeedsRowsError
+from assay.api.data_sets import curves, refuse, surveyed
 from assay.api.report import Report, ReportOptions, settled
 from assay.core.arrays import Array
 from assay.core.errors import InputError

@@ -1,20 +1,20 @@
 """Scores a table that no process holds, in two passes over its pieces.
 
-The first finds the classes, the slices, and where to cut the scores into even ranges. In the second, each piece
-becomes the task's own Study, whose totals are added up and whose sorted scores are dealt to the ranges.
+The first finds the classes, the slices, and where to cut the scores into even ranges. In the second, each
+piece becomes the task's own Study, whose totals are added up and whose sorted scores are dealt to the ranges.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial, reduce
 from itertools import chain
-from typing import Any, NamedTuple, Protocol
+from typing import Any
 
 import numpy as np
 
+from assay.api.data_set_passes import ALL, Dealer, NeedsRowsError, Task, check_slices, name_of, survey_of
 from assay.api.report import Report, ReportOptions, settled
-from assay.api.tables import Rows
 from assay.core.arrays import Array, Integers
 from assay.core.errors import InputError, a_few
 from assay.core.exhibits import Exhibits
@@ -27,24 +27,16 @@ from assay.metrics.curve_points import accepts_too_many
 from assay.metrics.ranged_sweep import RangedSweep, ranged_sweeps
 from assay.readers.data_sets import Piece, is_data_set, is_large, list_files, pieces_of
 from assay.readers.sources import Source
-from assay.readers.tables import Table
-from assay.stats.evidence import Evidence, Study
+from assay.stats.evidence import Study
 from assay.stats.merged import NO_ROWS, Merged, added, no_rows
 from assay.stats.ranked import Ranked
-from assay.stats.slices import partition
 from assay.tasks.sweep_exhibits import sweep_exhibits
 from assay.views.terminal import progress
 
 PIECE_CELLS = 1 << 23
 RANGE_ROWS = 1 << 23
-MOST_SLICES = 1000
 
 _SAMPLES_A_RANGE = 1024
-_ALL = ""
-
-
-class NeedsRowsError(InputError):
-    """What was asked for takes all the rows in one process."""
 
 
 def refuse(options: ReportOptions, **asked: object) -> None:
@@ -64,82 +56,6 @@ def in_pieces(table: Source, client: Any, job: Callable[[], Report]) -> Report |
         return None
 
 
-class Task(Protocol):
-    """How a task reads a piece. It travels to the workers."""
-
-    def survey(self, table: Table) -> tuple[Any, Array | None]:
-        """What the task must know of every piece before it scores any, and the scores that it ranks."""
-
-    def study(self, table: Table, units: Units) -> Study: ...
-
-
-class _Survey(NamedTuple):
-    rows: int
-    digest: Any
-    sample: Array
-    slices: Mapping[str, Array]
-
-
-def _units(table: Table, by: Sequence[str]) -> Units:
-    return Units.of(len(table), **Rows(table, table).units(by))
-
-
-def _survey(task: Task, by: Sequence[str], share: float, shard: Sequence[Piece]) -> list[_Survey]:
-    surveys = []
-    for piece in shard:
-        with piece.table() as table:
-            if (units := _units(table, by)).count:
-                digest, scores = task.survey(table)
-                scores = np.empty(0) if scores is None else scores
-                random = np.random.default_rng([piece.skipped, *piece.name.encode(errors="replace")])
-                sample = random.choice(scores, random.binomial(len(scores), share))
-                slices = {column: keys.values for column, keys in units.by.items()}
-                _check_slices(sum(map(len, slices.values())))
-                surveys.append(_Survey(units.count, digest, sample, slices))
-    return surveys
-
-
-def _check_slices(count: int) -> None:
-    if count > MOST_SLICES:
-        raise NeedsRowsError(
-            f"there are {count:,} slices, and the limit for a data set is {MOST_SLICES:,}; "
-            "slice by a coarser column"
-        )
-
-
-@dataclass(frozen=True)
-class _Dealer:
-    task: Task
-    by: Sequence[str]
-    scopes: Sequence[str]
-    """All rows, and then each slice."""
-    cuts: Array | None
-    """None where nothing is ranked."""
-
-    def __call__(self, shard: Sequence[Piece]) -> tuple[Any, list[score_ranges.Runs]]:
-        totals: Any = {}
-        dealt = []
-        for piece in shard:
-            with piece.table() as table:
-                runs = dict.fromkeys(self.scopes, (np.empty(0), np.empty(0)))
-                for scope, study in self._studies(table):
-                    summed: list[Any] = [one for one in study.evidence if not isinstance(one, Ranked)]
-                    own = {_name(one): one.totals(None) for one in summed} | {"rows": study.units.count}
-                    totals = added(totals, {scope: own})
-                    runs |= {scope: one.sweep().halves for one in study.evidence if isinstance(one, Ranked)}
-            if self.cuts is not None:
-                dealt.append(score_ranges.cut(list(chain(*runs.values())), self.cuts))
-        parts = dealt[0] if len(dealt) == 1 else list(map(score_ranges.joined, zip(*dealt, strict=True)))
-        return (totals, np.array([part.sizes for part in parts])), parts
-
-    def _studies(self, table: Table) -> Iterator[tuple[str, Study]]:
-        if (units := _units(table, self.by)).count:
-            whole = self.task.study(table, Units(units.count))
-            yield _ALL, whole
-            for column in units.by:
-                yield from ((name, whole.take(rows)) for name, rows in partition(units, column).items())
-
-
 class DataSet:
     """The pieces of a table, surveyed."""
 
@@ -150,7 +66,7 @@ class DataSet:
         split = partial(pieces_of, columns=columns, cells=PIECE_CELLS)
         self._shards = list(_bundled(chain.from_iterable(map_shards(split, files, client))))
         self._range_rows = max(1, RANGE_ROWS // (1 + len(by)))
-        work = partial(_survey, task, by, min(1, _SAMPLES_A_RANGE / self._range_rows))
+        work = partial(survey_of, task, by, min(1, _SAMPLES_A_RANGE / self._range_rows))
         surveys = [*chain(*progress(map_shards(work, self._shards, client), len(self._shards), "Reading"))]
         if not surveys:
             raise InputError(f"{table} has no rows")
@@ -162,15 +78,15 @@ class DataSet:
     @contextmanager
     def merged(self, task: Task, like: Study, *, hull: bool = False) -> Iterator[tuple[Study, Any]]:
         """`like`, a study of a few rows, with the evidence of all of them; and their totals and `sweep`."""
-        scopes, ranks = [_ALL, *chain(*self._slices)], any(isinstance(one, Ranked) for one in like.evidence)
+        scopes, ranks = [ALL, *chain(*self._slices)], any(isinstance(one, Ranked) for one in like.evidence)
         step = min(_SAMPLES_A_RANGE, self._range_rows)
         cuts = np.unique(self._sample[step::step])
-        dealer = _Dealer(task, self._by, scopes, cuts if ranks else None)
+        dealer = Dealer(task, self._by, scopes, cuts if ranks else None)
         with shuffled(self._client) as ranges:
             dealing = ranges.deal(dealer, self._shards, ranks * (len(cuts) + 1), score_ranges.joined)
             each, sizes = zip(*progress(dealing, len(self._shards), "Scoring"), strict=True)
             totals = reduce(added, each)
-            if totals.keys() != set(scopes) or totals[_ALL]["rows"] != self.rows:
+            if totals.keys() != set(scopes) or totals[ALL]["rows"] != self.rows:
                 raise InputError(
                     "the files changed while they were being read; run again once all are written"
                 )
@@ -186,8 +102,8 @@ class DataSet:
 
             sliced = [{name: study(name) for name in names} for names in self._slices]
             yield (
-                replace(study(_ALL), sliced=sliced),
-                {name: totals[_ALL][name] for name in map(_name, like.evidence)},
+                replace(study(ALL), sliced=sliced),
+                {name: totals[ALL][name] for name in map(name_of, like.evidence)},
             )
 
     def report(self, study: Study, options: ReportOptions) -> Report:
@@ -204,17 +120,8 @@ class DataSet:
         return replace(report, notes=[*report.notes, *notes])
 
 
-def _name(evidence: Evidence) -> str:
-    """One piece may allow a figure that the whole does not, so evidence is not matched by its place."""
-    return (
-        "sweep"
-        if isinstance(evidence, Ranked)
-        else " ".join(getattr(evidence, "sums", [type(evidence).__name__]))
-    )
-
-
 def _merged(evidence: Any, totals: Mapping[str, Any]) -> Merged:
-    return Merged(evidence.formula, totals[_name(evidence)])
+    return Merged(evidence.formula, totals[name_of(evidence)])
 
 
 def curves(sweep: RangedSweep | None, kinds: Sequence[str]) -> Exhibits:
@@ -245,7 +152,7 @@ def _slice_names(found: Sequence[Mapping[str, Array]]) -> list[list[str]]:
         column: Keys.joined([Keys(np.empty(0, np.int32), own[column]) for own in found])
         for column in found[0]
     }
-    _check_slices(sum(len(one.values) for one in keys.values()))
+    check_slices(sum(len(one.values) for one in keys.values()))
     return [[f"{column}={value}" for value in one.values.tolist()] for column, one in keys.items()]
 
 

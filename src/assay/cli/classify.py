@@ -40,8 +40,8 @@ def classify(
     Parameters
     ----------
     table
-        CSV, TSV, Parquet, JSON Lines or xlsx. A dash is standard input. A folder, or a pattern in quotes, is a
-        data set of many files.
+        CSV, TSV, Parquet, JSON Lines or xlsx. A dash is standard input. A folder, or a pattern in quotes,
+        is a data set of many files.
     predictions
         A second table with the predictions, joined to the first by --id.
     truth

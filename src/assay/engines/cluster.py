@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import is_dataclass, replace
 from functools import partial
-from operator import getitem
+from math import isqrt
+from operator import getitem, itemgetter
 from pathlib import Path
 from typing import Any, TypeVar
 from uuid import uuid4
@@ -18,6 +19,7 @@ Outcome = TypeVar("Outcome")
 
 _CONNECT_SECONDS = 10
 _MOST_TASKS = 2000
+_MOST_PARTS = 20_000
 
 
 @contextmanager
@@ -91,6 +93,25 @@ def _dealt(deal: Callable[[Shard], tuple[Any, Sequence[Any]]], shard: Shard) -> 
     return [*parts, summary]
 
 
+def _join_each(join: Any, bands: Sequence[Sequence[Any]]) -> list[Any]:
+    return [join(parts) for parts in zip(*bands, strict=True)]
+
+
+def _pooled(graph: dict[Any, Any], dealt: Sequence[Any], band: slice, size: int, join: Any) -> list[Any]:
+    """Adds tasks that each join a band of ranges over `size` shards, and returns their keys.
+
+    The scores then travel twice, but the scheduler is spared a task for every shard and range.
+    """
+    bands = {(f"band-{name}", band.start, at): (itemgetter(band), (name, at)) for name, at in dealt}
+    keys = list(bands)
+    pools = {
+        (f"pool-{dealt[0][0]}", band.start, span.start): (partial(_join_each, join), keys[span])
+        for span in spans(len(keys), size)
+    }
+    graph |= bands | pools
+    return list(pools)
+
+
 class OnCluster:
     """A `Shuffle` whose ranges stay with the workers, which spill them to their own disks if they must."""
 
@@ -103,9 +124,14 @@ class OnCluster:
         dealt, part, joined, summary = (f"{step}-{run}" for step in ("deal", "part", "range", "summary"))
         graph: dict[Any, Any] = {(dealt, at): (partial(_dealt, deal, shards[at]),) for at in numbers}
         graph |= {(summary, at): (getitem, (dealt, at), ranges) for at in numbers}
-        for place in range(ranges):
-            graph |= {(part, at, place): (getitem, (dealt, at), place) for at in numbers}
-            graph[joined, place] = (join, [(part, at, place) for at in numbers])
+        many = len(shards) * ranges > _MOST_PARTS
+        for band in spans(ranges, isqrt(ranges) if many else max(ranges, 1)):
+            sources, first = [(dealt, at) for at in numbers], 0
+            if many:
+                sources, first = _pooled(graph, sources, band, isqrt(ranges), join), band.start
+            for place in range(ranges)[band]:
+                parts = {(part, place, at): (getitem, key, place - first) for at, key in enumerate(sources)}
+                graph |= parts | {(joined, place): (join, list(parts))}
         keys = [*((joined, place) for place in range(ranges)), *((summary, at) for at in numbers)]
         self._futures = self._client.get(graph, keys, sync=False)
         return _results(deque(self._futures[ranges:]))

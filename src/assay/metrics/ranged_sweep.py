@@ -1,4 +1,4 @@
-"""A sweep whose scores lie elsewhere, in ranges. It holds an outline, and fetches the stretches that it needs."""
+"""A sweep whose scores lie elsewhere, in ranges. It holds an outline, and fetches what else it needs."""
 
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
@@ -29,7 +29,7 @@ class Outline(NamedTuple):
 
 
 def _outline(sweep: Sweep, above: Sequence[float], hull: bool) -> Outline:
-    """The levels take in the lowest score and the highest, and with `hull` every corner of the convex hull."""
+    """The levels take in the lowest score and the highest, and with `hull` the convex hull's corners."""
     levels = sweep.landmarks(_LANDMARKS)
     if hull and len(levels):
         corners = convex_hull(sweep)
@@ -54,7 +54,7 @@ def _stretch(index: int, low: float, high: float, runs: Sequence[Array]) -> tupl
 
 
 class RangedSweep(Sweep):
-    """Its sums and `around` are those of all the scores. Its curve has only the outline's points, each exact."""
+    """Its sums and `around` are of all the scores. Its curve has only the outline's points, each exact."""
 
     def __init__(self, outlines: Sequence[Outline], index: int, visit: Visit) -> None:
         """`index` is this sweep's place among those that share the ranges."""

@@ -96,28 +96,37 @@ def is_large(path: Source) -> bool:
 
 
 def list_files(source: Source) -> tuple[list[Piece], list[str]]:
-    """The tables in order of name, and the other files of a folder. Names that start with . or _ are no data."""
+    """The tables in order of name, and the other files of the folders."""
     text = os.fspath(source)
     if text == "-" or "://" in text:
         raise InputError(f"a data set is read twice, so it must be files on a disk or a mount, not {text!r}")
     if not is_data_set(text):
         return [Piece(Path(text).absolute(), text)], []
-    in_folder = Path(text).is_dir()
-    pattern = str(Path(glob.escape(text), "**")) if in_folder else text
-    fixed = len(Path(text if in_folder else re.split(r"[*?[]", text)[0] + "x").parts) - (not in_folder)
-    names = [
-        name
-        for name in sorted(glob.glob(pattern, recursive=True))  # noqa: PTH207
-        if not Path(name).is_dir() and not any(_is_marker(part) for part in Path(name).parts[fixed:])
-    ]
-    kinds = {name: Path(name.lower().removesuffix(".gz")).suffix for name in names}
-    tables = [name for name in names if kinds[name] in _SUFFIXES or not in_folder]
-    if not tables:
+    matches = [text] if Path(text).is_dir() else _found(text)
+    named = {match for match in matches if not Path(match).is_dir()}
+    inside = {name for match in set(matches) - named for name in _files_in(match)} - named
+    kinds = {name: Path(name.lower().removesuffix(".gz")).suffix for name in inside}
+    tables = {name for name in inside if kinds[name] in _SUFFIXES}
+    if not named | tables:
         raise InputError(f"found no Parquet, CSV, TSV or JSON Lines file at {text}")
-    if in_folder and len(suffixes := sorted({kinds[name] for name in tables})) > 1:
+    if len(suffixes := sorted({kinds[name] for name in tables})) > 1:
         cure = Path(text, "**", "*" + suffixes[0])
         raise InputError(f"{text} holds {a_few(suffixes)} files; choose with a pattern, such as '{cure}'")
-    return [Piece(Path(name).absolute(), name) for name in tables], sorted(set(names) - set(tables))
+    return [Piece(Path(name).absolute(), name) for name in sorted(named | tables)], sorted(inside - tables)
+
+
+def _found(pattern: str) -> list[str]:
+    """A wildcard passes over hidden names, and a writer's own, such as `_SUCCESS` and `_temporary`."""
+    spelt = Path(pattern).parts
+    return [
+        str(Path(name))
+        for name in glob.glob(pattern, recursive=True)  # noqa: PTH207
+        if not any(_is_marker(part) and glob.escape(part) not in spelt for part in Path(name).parts)
+    ]
+
+
+def _files_in(folder: str) -> list[str]:
+    return [name for name in _found(str(Path(glob.escape(folder), "**"))) if not Path(name).is_dir()]
 
 
 def _is_marker(name: str) -> bool:
@@ -134,6 +143,8 @@ def _start(file: Piece) -> bytes:
 
 def _is_plain_text(start: bytes) -> bool:
     """Delimited UTF-8, which alone can be cut at the end of a line."""
+    if b"\r" in start and b"\n" not in start:
+        return False
     return not (b"\0" in start or start.startswith((b"\x1f\x8b", b"PK\x03\x04")) or is_json(start))
 
 
@@ -159,7 +170,7 @@ def pieces_of(file: Piece, columns: str, cells: int) -> list[Piece]:
 
 
 def _text_pieces(file: Piece, stream: BinaryIO, size: int) -> Iterator[Piece]:
-    first_row = read_sheet(_whole_rows(stream, _SAMPLE_BYTES), file.name).place(0)
+    first_row = read_sheet(_whole_rows(stream, 0) + _whole_rows(stream, _SAMPLE_BYTES), file.name).place(0)
     stream.seek(0)
     header = b"".join(islice(stream, int(first_row.removeprefix("line ")) - 1))
     start, lines = len(header), 0
