@@ -23,7 +23,11 @@ class Coded(NamedTuple):
     def of(cls, values: ArrayLike, name: str) -> "Coded":
         codes, labels = encode(values, name)
         if labels.dtype.kind == "f":
-            cure = "give scores as score=" if name == "pred" else "are the truth and the scores swapped?"
+            cure = (
+                "apply a threshold, or give scores as score="
+                if name == "pred"
+                else "are the truth and the scores swapped?"
+            )
             odd = labels[~(np.abs(labels) < 2**63) | (labels != np.rint(labels))]
             raise InputError(f"{name} holds numbers such as {a_few(odd, 2)}, which are not labels; {cure}")
         return cls(codes, labels.astype(str).tolist() if labels.dtype.kind in "mM" else labels.tolist())
