@@ -9,8 +9,9 @@ from typing import Any, Generic, Self, TypeAlias, TypeVar, Unpack
 import numpy as np
 
 from assay.api.report import Report, ReportOptions, settled
-from assay.core.arrays import Array, Flags
+from assay.core.arrays import Array, ArrayLike, Flags
 from assay.core.errors import InputError
+from assay.core.threads import KEEPING
 from assay.core.units import Units
 from assay.stats.evidence import Study
 from assay.stats.options import Options
@@ -42,8 +43,9 @@ class Accumulator(ABC, Generic[Batch]):
 
     def _keep(self, batch: Batch, units: Units) -> None:
         if units.count:
-            self._check_fits(batch, units)
-            self._kept.append((batch, units))
+            with KEEPING:
+                self._check_fits(batch, units)
+                self._kept.append((batch, units))
 
     def _check_fits(self, batch: Batch, units: Units) -> None:
         """Refuses a batch that is unlike the earlier ones. A task may add checks of its own."""
@@ -66,8 +68,9 @@ class Accumulator(ABC, Generic[Batch]):
         if other.settings != self.settings:
             raise InputError(f"cannot merge accumulators {_unlike(self.settings, other.settings)}")
         if other._kept:
-            self._check_fits(*other._kept[0])
-            self._kept.extend(list(other._kept))
+            with KEEPING:
+                self._check_fits(*other._kept[0])
+                self._kept.extend(list(other._kept))
         return self
 
     def merge_ranks(self, group: Any = None) -> Self:
@@ -100,6 +103,11 @@ class Accumulator(ABC, Generic[Batch]):
         if units.weight is not None and not units.weight.any():
             raise InputError("every weight is 0, so there is nothing to score")
         return batches, units
+
+
+def is_empty(batch: ArrayLike) -> bool:
+    """Whether it is an array with no units, as a filter or a small shard can leave."""
+    return tuple(getattr(batch, "shape", ()))[:1] == (0,)
 
 
 def _unlike(ours: Any, theirs: Any) -> str:

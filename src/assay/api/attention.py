@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any, TypedDict, Unpack
 
-from assay.api.accumulator import Accumulator, gathered
+from assay.api.accumulator import Accumulator, gathered, is_empty
 from assay.api.report import Report, ReportOptions, settled
 from assay.core.arrays import ArrayLike
 from assay.core.errors import InputError, a_few
@@ -76,7 +76,7 @@ class Attention(Accumulator[Heads]):
             self._read(q, given)
         elif k is None:
             raise InputError("give k as well as q, or the path of a file that holds both")
-        else:
+        elif not (is_empty(q) and is_empty(k)):
             self._reduce({"q": q, **given})
 
     def _reduce(self, given: dict[str, Any]) -> None:

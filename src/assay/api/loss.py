@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Unpack
 
-from assay.api.accumulator import Accumulator, Columns, gathered
+from assay.api.accumulator import Accumulator, Columns, gathered, is_empty
 from assay.api.report import Report, settled
 from assay.core.arrays import ArrayLike
 from assay.core.errors import InputError, a_few
@@ -61,6 +61,8 @@ class Loss(Accumulator[Columns]):
         **columns: Unpack[UnitColumns],
     ) -> None:
         given, names = one_prediction(truth, pred, logits, probabilities), self.settings.loss
+        if is_empty(truth) and is_empty(given.values):
+            return
         batch = reduce_batch(truth, given, names, self.settings)
         self._keep(batch, Units.of(len(batch[names[0]]), **columns))
 

@@ -107,14 +107,19 @@ class Document(Result):
 
     def flat(self, prefix: str = "", *, intervals: bool = True, per_class: bool = False) -> dict[str, float]:
         """Plain numbers for a logger: `roc_auc`, `roc_auc_low`, `recall/cat`, `recall/region/north`."""
-        scopes = {"": self.metrics}
-        scopes |= {f"/{name.replace('=', '/', 1)}": part.metrics for name, part in self.slices.items()}
+        from assay.views.keys import logger_paths
+
+        named = [
+            ([], self.metrics),
+            *((name.split("=", 1), part.metrics) for name, part in self.slices.items()),
+        ]
         if per_class:
-            scopes |= {f"/{label}": figures for label, figures in self.per_class.items()}
+            named += [([label], figures) for label, figures in self.per_class.items()]
+        paths = logger_paths(steps for steps, _ in named)
         ends = {"": "value", "_low": "low", "_high": "high"} if intervals else {"": "value"}
         return {
             f"{prefix}{name}{suffix}{scope}": number
-            for scope, figures in scopes.items()
+            for scope, (_, figures) in zip(paths, named, strict=True)
             for name, figure in figures.items()
             for suffix, end in ends.items()
             if (number := getattr(figure, end)) is not None

@@ -7,13 +7,13 @@ from typing import NamedTuple, Self, Unpack
 
 import numpy as np
 
-from assay.api.accumulator import Accumulator, gathered
+from assay.api.accumulator import Accumulator, gathered, is_empty
 from assay.api.segment_options import LabelOptions, settings_of
 from assay.core.arrays import Array, ArrayLike
 from assay.core.errors import InputError
 from assay.core.exhibits import GALLERY_CASES
 from assay.core.result import Table
-from assay.core.threads import parallel
+from assay.core.threads import KEEPING, parallel
 from assay.core.units import UnitColumns, Units
 from assay.stats.evidence import Study
 from assay.stats.options import Options
@@ -64,6 +64,8 @@ class Segmentation(Accumulator[Batch]):
         """
         if (pred is None) == (logits is None):
             raise InputError("give either pred, with a label for each pixel, or logits")
+        if is_empty(truth) and is_empty(logits):
+            return
         pred = decided(logits) if pred is None else pred
         spacing = self.settings.spacing if spacing is None else spacing
         stacks = list(as_stacks(truth, pred, spacing, self.settings))
@@ -77,8 +79,9 @@ class Segmentation(Accumulator[Batch]):
         counted = Tally.joined(parallel(count, range(len(stacks))))
         units = Units.of(len(counted), **columns)
         sketches = self._sketches(counted, stacks, firsts)
-        self._keep(Batch(counted, [None] * len(counted)), units)
-        self._add_worst(sketches, len(counted))
+        with KEEPING:
+            self._keep(Batch(counted, [None] * len(counted)), units)
+            self._add_worst(sketches, len(counted))
 
     def add_files(self, counted: Tally, files: Sequence[Files], columns: UnitColumns) -> None:
         """Adds cases that were counted elsewhere. Their files are read again only to draw the worst."""
@@ -86,8 +89,9 @@ class Segmentation(Accumulator[Batch]):
         self._seen += len(files)
 
     def merge(self, other: Self) -> Self:
-        super().merge(other)
-        self._add_worst(other._worst, other._seen)
+        with KEEPING:
+            super().merge(other)
+            self._add_worst(other._worst, other._seen)
         return self
 
     def confusion_matrix(self) -> Array:

@@ -10,7 +10,7 @@ from assay.api.accumulator import Accumulator, gathered
 from assay.core.arrays import Array, ArrayLike, as_array, as_floats, refuse_rows
 from assay.core.errors import InputError
 from assay.core.exhibits import GALLERY_CASES
-from assay.core.threads import stream
+from assay.core.threads import KEEPING, stream
 from assay.core.units import UnitColumns, Units
 from assay.readers.raster import Raster, check_size
 from assay.stats.evidence import Study
@@ -62,7 +62,7 @@ class Tamper(Accumulator[Sequence[Measure]]):
 
     def _add(self, seen: Iterable[Seen], units: Units, score: ArrayLike = None) -> None:
         scores = None if score is None else _image_scores(score, units.count)
-        measures, sketches = [], dict(self._sketches)
+        measures, sketches = [], {}
         for index, (measure, sketch) in enumerate(seen):
             measures.append(measure if scores is None else replace(measure, score=scores[index]))
             if sketch:
@@ -70,7 +70,12 @@ class Tamper(Accumulator[Sequence[Measure]]):
             if len(sketches) > 5 * GALLERY_CASES:
                 sketches = worst(sketches, self.settings)
         self._keep(measures, units)
-        self._sketches = sketches
+        self._add_sketches(sketches, 5 * GALLERY_CASES)
+
+    def _add_sketches(self, sketches: dict[Measure, Sketch], most: int) -> None:
+        with KEEPING:
+            every = self._sketches | sketches
+            self._sketches = worst(every, self.settings) if len(every) > most else every
 
     def _check_fits(self, batch: Sequence[Measure], units: Units) -> None:
         super()._check_fits(batch, units)
@@ -79,8 +84,7 @@ class Tamper(Accumulator[Sequence[Measure]]):
 
     def merge(self, other: Self) -> Self:
         super().merge(other)
-        sketches = self._sketches | other._sketches
-        self._sketches = sketches and worst(sketches, self.settings)
+        self._add_sketches(other._sketches, 0)
         return self
 
     def reset(self) -> None:

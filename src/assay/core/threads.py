@@ -14,6 +14,8 @@ Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 _THREAD_NAME = "assay-worker"
+KEEPING = threading.RLock()
+"""Held for the moment in which an accumulator changes. All share it, since a lock cannot be pickled."""
 
 
 def thread_count() -> int:
@@ -34,6 +36,9 @@ def _pool(threads: int) -> "ThreadPoolExecutor":
 if hasattr(os, "register_at_fork"):
     # A child inherits the pool but none of its threads.
     os.register_at_fork(after_in_child=_pool.cache_clear)
+    os.register_at_fork(
+        before=KEEPING.acquire, after_in_parent=KEEPING.release, after_in_child=KEEPING.release
+    )
 
 
 def stream(work: Callable[[Item], Outcome], items: Iterable[Item]) -> Iterator[Outcome]:
