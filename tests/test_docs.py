@@ -1,0 +1,54 @@
+"""Every Python block and every `assay` command in the README and the docs runs, and every link leads somewhere."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+from support import EXAMPLES, run_assay, unavailable
+
+ROOT = EXAMPLES.parent
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+EXTRAS = {"dask", "distributed", "lightning", "torch", "transformers"}
+
+
+def blocks(page):
+    return re.findall(
+        r"^```(python|sh)\n(.*?)^```", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL
+    )
+
+
+def commands(block):
+    lines = (shlex.split(line, comments=True) for line in block.replace("\\\n", " ").splitlines())
+    return [words[1:] for words in lines if words[:1] == ["assay"]]
+
+
+def name(page):
+    return page.relative_to(ROOT).as_posix()
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=name)
+def test_snippets_run(page, tmp_path, monkeypatch):
+    shutil.copytree(EXAMPLES, tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    namespace = {"__name__": "__main__"}
+    for language, block in blocks(page):
+        if language == "python":
+            try:
+                exec(compile(block, name(page), "exec"), namespace)
+            except ModuleNotFoundError as error:
+                if error.name not in EXTRAS:
+                    raise
+                unavailable(f"{error.name} is not installed")
+        else:
+            for arguments in commands(block):
+                run = run_assay(*arguments)
+                assert run.status == 0, f"assay {shlex.join(arguments)}\n{run.stderr}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#\s]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not Path(page.parent, target).exists()] == []
