@@ -4,7 +4,7 @@
     python benchmarks/scale.py FOLDER --workers 0      this process alone, through a temporary folder
     python benchmarks/scale.py FOLDER --check          and then the same AUC in whole numbers, without assay
 
-The first run fills FOLDER with Parquet files: 2.4 GB for 300M rows. The check holds them in 5 GB.
+The first run fills FOLDER with Parquet files: 2.3 GB for 300M rows. The check holds them in 5 GB.
 """
 
 import argparse
@@ -71,7 +71,7 @@ def main():
     parser.add_argument("--rows", type=int, default=300_000_000, help="for a folder that is not there yet")
     parser.add_argument("--workers", type=int, default=2)
     parser.add_argument("--memory", default="1.5GB", help="of each worker")
-    parser.add_argument("--metrics", default="roc_auc,average_precision,eer", help="or 'all'")
+    parser.add_argument("--metrics", help="by default, the whole report")
     parser.add_argument("--check", action="store_true")
     args = parser.parse_args()
     if not args.folder.exists():
@@ -83,8 +83,9 @@ def main():
             return {"this process": cost(), **(client.run(cost) if client else {})}
 
         before, start = costs(), time.perf_counter()
-        metrics = None if args.metrics == "all" else args.metrics
-        report = assay.classify("label", score="score", table=args.folder, client=client, metrics=metrics)
+        report = assay.classify(
+            "label", score="score", table=args.folder, client=client, metrics=args.metrics
+        )
         seconds, after = time.perf_counter() - start, costs()
         print(report, f"\n\n{report.units:,} rows in {seconds:.1f} s: AUC {report['roc_auc'].value!r}")
         if after.keys() != before.keys():

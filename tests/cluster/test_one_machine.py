@@ -1,7 +1,9 @@
 """A data set that is read in pieces gives the report of the same rows in one table."""
 
+import gc
 import gzip
 import tempfile
+import tracemalloc
 
 import numpy as np
 import polars as pl
@@ -204,6 +206,23 @@ def test_the_report_outlives_its_temporary_folder(saved, tmp_path, monkeypatch):
     charts = {kind: draw() for kind, draw in ours.exhibits["model"].items()}
     assert charts.keys() == {"roc", "pr", "det", "confusion"}
     assert charts["det"].lines[0].mark.y == pytest.approx(assay.eer(FRAME["label"], FRAME["p"]), abs=1e-14)
+
+
+@pytest.mark.parametrize("job", [assay.classify, assay.verify])
+def test_no_piece_waits_for_the_garbage_collector(tmp_path, monkeypatch, job):
+    """The collector takes no account of an array's size, so pieces in a cycle would pile up."""
+    make_pieces_small(monkeypatch, 400_000, 400_000)
+    folder = save_in_parts(pl.concat([FRAME.select("label", "p")] * 100), tmp_path / "parts")
+    job("label", score="p", table=folder)
+    gc.disable()
+    tracemalloc.start()
+    try:
+        job("label", score="p", table=folder)
+        left, _ = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+        gc.enable()
+    assert left < 1_000_000
 
 
 def test_a_common_score_is_stored_once():

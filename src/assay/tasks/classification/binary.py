@@ -16,7 +16,7 @@ from assay.stats.evidence import Reading
 from assay.stats.ranked import Ranked, missing_class, read_average_precision, read_eer, read_roc_auc
 from assay.tasks.classification import counted, notes, thresholds
 from assay.tasks.classification.confusion import Confusion
-from assay.tasks.classification.parts import Parts
+from assay.tasks.classification.parts import Parts, on_threshold_scale
 from assay.tasks.sweep_exhibits import sweep_exhibits
 
 _READERS = {"roc_auc": read_roc_auc, "average_precision": read_average_precision, "eer": read_eer}
@@ -83,13 +83,14 @@ def _add_scores(
     units, rule = parts.units, parts.settings.threshold
     ranked = _ranked(parts, truth, score, names[1])
     are_probabilities = parts.allows_probabilities(score)
-    probability = cache(partial(parts.on_threshold_scale, score))
+    are_logits = parts.are_logits
+    probability = cache(partial(on_threshold_scale, score, are_logits))
 
     @cache
     def sweep() -> Sweep:
         return (
             Sweep.from_scores(truth, probability(), units.weight)
-            if parts.are_logits
+            if are_logits
             else ranked.sweep(units.weight)
         )
 

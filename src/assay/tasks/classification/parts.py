@@ -22,6 +22,10 @@ from assay.tasks.classification.row_losses import flag_losses
 from assay.tasks.classification.settings import OF_PROBABILITIES, Settings
 
 
+def on_threshold_scale(score: Array, are_logits: bool) -> Array:
+    return sigmoid(score) if are_logits else score
+
+
 @dataclass
 class Parts:
     settings: Settings
@@ -60,22 +64,18 @@ class Parts:
             raise InputError(f"with logits, threshold is a probability between 0 and 1, not {threshold:g}")
         return threshold
 
-    def on_threshold_scale(self, score: Array) -> Array:
-        return sigmoid(score) if self.are_logits else score
-
     def add_flag_losses(self, truth: Flags, score: Array) -> None:
         if names := self.menu.offer(calibration.LOSSES):
             losses = {name: flag_losses(name, truth, score, are_logits=self.are_logits) for name in names}
             self.evidence.append(calibration.Losses(losses))
 
     def add_calibration(self, outcome: Flags, probability: Callable[[], Array], axis: str) -> None:
-        bins = self.settings.bins
+        # A chart that referred to these parts would keep their columns alive in a cycle.
+        bins, units = self.settings.bins, self.units
         if names := self.menu.offer(["ece"], ["mce"]):
             self.evidence.append(calibration.Calibration(outcome, probability(), bins, names))
             self.conventions["bins"] = bins
-        self.exhibits["reliability"] = lambda: exhibits.reliability(
-            outcome, probability(), bins, self.units, axis
-        )
+        self.exhibits["reliability"] = lambda: exhibits.reliability(outcome, probability(), bins, units, axis)
 
     def add_confusion(self, confusion: Confusion) -> None:
         cells = confusion.merged()

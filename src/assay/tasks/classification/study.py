@@ -15,7 +15,7 @@ from assay.tasks.classification.binary import add_binary
 from assay.tasks.classification.confusion import count_codes
 from assay.tasks.classification.indicators import count_indicators
 from assay.tasks.classification.menu import Menu
-from assay.tasks.classification.parts import Parts
+from assay.tasks.classification.parts import Parts, on_threshold_scale
 from assay.tasks.classification.ranked_classes import AREAS, RankedClasses
 from assay.tasks.classification.ranking import ClassScores
 from assay.tasks.classification.settings import OF_PROBABILITIES, Settings
@@ -113,7 +113,7 @@ def _add_multilabel(parts: Parts, columns: Mapping[str, Array], classes: list[st
         and (threshold := parts.fixed_threshold(are_probabilities)) is not None
     ):
         with np.errstate(over="ignore"):
-            pred = parts.on_threshold_scale(score) >= threshold
+            pred = on_threshold_scale(score, parts.are_logits) >= threshold
     if pred is not None:
         parts.evidence.append(
             counted.multilabel_evidence(truth, pred, counted.Rates(parts.menu, parts.settings.beta, classes))
