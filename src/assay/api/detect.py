@@ -9,6 +9,7 @@ from assay.api.accumulator import Accumulator
 from assay.api.detect_batches import Batch, records
 from assay.api.report import Report, ReportOptions, settled
 from assay.api.side_table import SideOptions, unit_columns
+from assay.core.arrays import ArrayLike, as_array
 from assay.core.errors import InputError
 from assay.core.units import UnitColumns, Units
 from assay.metrics.boxes import BoxFormat, check_format
@@ -126,12 +127,14 @@ class DetectOptions(RequestOptions, LayoutOptions, SideOptions, ReportOptions, t
     pass
 
 
-def detect(truth: Any, pred: Any, *, against: Any = None, **options: Unpack[DetectOptions]) -> Report:
+def detect(
+    truth: Any, pred: Any, *, against: Any = None, ids: ArrayLike = None, **options: Unpack[DetectOptions]
+) -> Report:
     """AP and AR of detections, overall, for each class and for each size.
 
     `truth` and `pred` are paths (COCO JSON, or folders of VOC XML, YOLO or plain text), loaded COCO JSON, or
     lists with a dict for each image as `Detection.update` takes them. `against` is another model's
-    detections, or several by name or as a list of paths.
+    detections, or several by name or as a list of paths. `ids` names the images of such lists.
     """
     given: dict[str, Any] = dict(options)
     request, layout, columns = (
@@ -148,8 +151,10 @@ def detect(truth: Any, pred: Any, *, against: Any = None, **options: Unpack[Dete
     models = [pred, *rivals.values()]
     if isinstance(truth, list | tuple) or (isinstance(truth, Mapping) and "labels" in truth):
         studies = [
-            _of_arrays(truth, model, request, layout, columns)._whole_study(settings) for model in models
+            _of_arrays(truth, model, ids, request, layout, columns)._whole_study(settings) for model in models
         ]
+    elif ids is not None:
+        raise InputError("ids is for lists of arrays; files name their own images, so leave it out")
     else:
         studies = list(_of_files(truth, models, Request.of(**request), layout, columns))
     return Report.of(studies[0], dict(zip(rivals, studies[1:], strict=True)), reporting)
@@ -160,12 +165,17 @@ def _model_name(source: Any, default: str) -> str:
 
 
 def _of_arrays(
-    truth: Any, pred: Any, request: dict[str, Any], layout: dict[str, Any], columns: dict[str, Any]
+    truth: Any,
+    pred: Any,
+    ids: ArrayLike,
+    request: dict[str, Any],
+    layout: dict[str, Any],
+    columns: dict[str, Any],
 ) -> Detection:
     for key in sorted(layout.keys() - {field.name for field in fields(Settings)}):
         raise InputError(f"{key} describes files, but the truth is arrays; leave it out")
     meter, truths = Detection(**request, **layout), per_image(truth, "truth")
-    ids = _image_ids(truths, per_image(pred, "pred"))
+    ids = _image_ids(truths, per_image(pred, "pred")) if ids is None else as_array(ids, "ids").tolist()
     keyed = unit_columns(ids or range(len(truths)), **columns)
     meter.update(truths, pred, **(keyed | UnitColumns(ids=ids)))
     return meter
@@ -174,10 +184,11 @@ def _of_arrays(
 def _of_files(
     truth: Any, models: Sequence[Any], request: Request, layout: dict[str, Any], columns: dict[str, Any]
 ) -> Iterable[Study]:
-    from assay.readers.detections import Layout, read, read_detections
+    from assay.readers.detections import Layout, check_formats, read, read_detections
 
     how = request.protocol.iou_type, Layout(**layout)
     dataset, found = read(truth, models[0], *how)
+    check_formats(truth, models, how[1])
     units = _units(dataset, columns)
     yield study(dataset, found, units, request)
     for rival in models[1:]:

@@ -34,13 +34,18 @@ def records(
     if not np.array_equal(images, np.arange(units.count)):
         sides, units = [_take(side, images) for side in sides], units.take(images)
 
-    codes, labels = encode(_end_to_end([side.columns["label"] for side in sides]), "labels")
-    truth, pred = map(_fields, sides, np.split(codes, [len(sides[0].columns["label"])]))
+    given = [side.columns["label"] for side in sides]
+    codes, labels = encode(_end_to_end(given), "labels")
+    truth, pred = map(_fields, sides, np.split(codes, [len(given[0])]))
+    mixed = {own.dtype.kind == "i" for own in given if len(own)} == {True, False}
+    if mixed and not np.isin(pred["label"], truth["label"]).any():
+        raise InputError(
+            f"truth has labels such as {given[0].item(0)!r} and pred such as {given[1].item(0)!r}; "
+            "give numbers on both sides, or text on both"
+        )
     if "keypoints" in truth:
         truth["no_keypoints"] = ~(truth["keypoints"][..., 2] > 0).any(axis=1)
     shown = [names.get(str(label), str(label)) for label in labels.tolist()]
-    if len(set(shown)) < len(shown):
-        raise InputError("`names` gives two classes the same name; make each distinct")
     box = truth["box"]
     in_pixels = not len(box) or bool(box.max() > 1.5)
     dataset = Dataset(

@@ -1,14 +1,11 @@
 """`assay detect`."""
 
-from typing import Literal
-
 from assay.api.detect import detect as job
 from assay.cli.common import ON_FILES, OnFiles, Repeatable
 from assay.core.errors import InputError
+from assay.readers.detections.layout import ScoreColumn, TextFormat
 from assay.tasks.detection.protocol import ProtocolName
 from assay.tasks.detection.records import IouType
-
-TextFormat = Literal["xyxy", "xywh", "cxcywh", "yolo"]
 
 
 def detect(
@@ -27,7 +24,7 @@ def detect(
     curves: bool = False,
     box_format: TextFormat | None = None,
     truth_box_format: TextFormat | None = None,
-    score_column: Literal["second", "last"] | None = None,
+    score_column: ScoreColumn | None = None,
     names: str | None = None,
     pred_names: str | None = None,
     common: OnFiles = ON_FILES,

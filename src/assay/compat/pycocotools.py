@@ -65,8 +65,10 @@ class COCOeval:
     def evaluate(self) -> None:
         for step in filter(lambda step: hasattr(self, step), _PER_IMAGE_STEPS):
             raise InputError(f"overriding {step} is not supported, and it would never be called")
-        if self.cocoGt is None or self.cocoDt is None:
-            raise InputError("set cocoGt and cocoDt before calling evaluate()")
+        if not (hasattr(self.cocoGt, "dataset") and hasattr(self.cocoDt, "dataset")):
+            raise InputError(
+                "set cocoGt and cocoDt to COCO objects; cocoGt.loadRes(results) makes the second"
+            )
         p = self.params
         if p.useSegm is not None:
             p.iouType = "segm" if p.useSegm == 1 else "bbox"
@@ -171,7 +173,8 @@ def _chosen(objects: Rows, image: Integers, label: Integers, p: Params) -> Rows:
 def _cell(outcomes: Outcomes, cap: int, protocol: Protocol, points: Floats) -> tuple[Floats, Floats, Floats]:
     """The precision, recall and scores of one band and cap, each with classes first."""
     if cap < protocol.caps[-1]:
-        outcomes = outcomes.keep(np.flatnonzero(outcomes.ranking.place < cap))
+        kept = outcomes.ranking.place < cap
+        outcomes = replace(outcomes, alarm=outcomes.alarm & kept, slot=outcomes.slot * kept)
     traced, start = (
         trace(outcomes, protocol, points=points, nudge=float(np.spacing(1))),
         outcomes.ranking.start,

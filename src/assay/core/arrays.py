@@ -18,7 +18,7 @@ def as_array(values: ArrayLike, name: str) -> Array:
     """`values` on the host. It may share the caller's memory, so copy what is kept."""
     if type(values) is np.ndarray:
         return values if values.dtype.isnative else values.astype(values.dtype.newbyteorder("="))
-    if isinstance(values, np.ma.MaskedArray) and values.mask.any():
+    if isinstance(values, np.ndarray) and np.ma.is_masked(values):
         raise InputError(f"{name} has masked values; fill them in or leave their rows out")
     if hasattr(values, "detach"):
         values = values.detach().cpu()

@@ -1,4 +1,4 @@
-"""Box formats, and the overlap of boxes."""
+"""Box formats, and the check of boxes."""
 
 from typing import Literal, get_args
 
@@ -6,7 +6,8 @@ import numpy as np
 
 from assay.core.arrays import Array, ArrayLike, Floats, as_floats, refuse_rows
 from assay.core.errors import InputError
-from assay.metrics.boxes_kernel import reformat
+from assay.core.threads import parallel, spans
+from assay.metrics.boxes_kernel import enclose, reformat
 
 BoxFormat = Literal["xyxy", "xywh", "cxcywh"]
 _CODES = {name: code for code, name in enumerate(get_args(BoxFormat))}
@@ -46,14 +47,8 @@ def as_boxes(values: ArrayLike, name: str, source: BoxFormat, target: BoxFormat)
     return converted
 
 
-def overlap_and_union(a: Array, b: Array) -> tuple[Array, Array]:
-    """The areas that xyxy boxes share and that they cover together, pair by pair with broadcasting."""
-    width = np.minimum(a[..., 2], b[..., 2]) - np.maximum(a[..., 0], b[..., 0])
-    height = np.minimum(a[..., 3], b[..., 3]) - np.maximum(a[..., 1], b[..., 1])
-    overlap = np.maximum(width, 0) * np.maximum(height, 0)
-    return overlap, _area(a) + _area(b) - overlap
-
-
-def _area(boxes: Array) -> Array:
-    area: Array = (boxes[..., 2] - boxes[..., 0]) * (boxes[..., 3] - boxes[..., 1])
-    return area
+def extent(points: Floats) -> Floats:
+    """The tight xywh box round each row of `points`, a contiguous [rows, points, 3]."""
+    box = np.empty((len(points), 4))
+    parallel(lambda rows: enclose(points[rows], box[rows]), spans(len(points), 1 << 15))
+    return box

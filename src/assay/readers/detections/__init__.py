@@ -1,6 +1,7 @@
 """The one way from detection files, of any format, to records."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ _NO_OPTIONS = Layout()
 
 def read_truth(source: Any, iou_type: IouType = "bbox", layout: Layout = _NO_OPTIONS) -> Dataset:
     """From COCO JSON or its loaded dict, a folder of VOC XML or of text files, or YOLO's data.yaml."""
-    if not (_is_folder(source) or (isinstance(source, str | os.PathLike) and is_yaml(source))):
+    if not _is_per_image(source):
         return coco.read_truth(source, iou_type)
     from assay.readers.detections import text_boxes, voc
 
@@ -62,6 +63,19 @@ def read(
 ) -> tuple[Dataset, Detections]:
     dataset = read_truth(truth, iou_type, layout)
     return dataset, read_detections(pred, dataset, iou_type, layout)
+
+
+def check_formats(truth: Any, models: Sequence[Any], layout: Layout) -> None:
+    """Refuses a box format that only COCO JSON is there to take, since it would go unheeded."""
+    for option, sources in (("truth_box_format", [truth]), ("box_format", models)):
+        if (given := getattr(layout, option)) not in (None, "xywh") and not any(map(_is_per_image, sources)):
+            raise InputError(
+                f"`{option}` is {given}, but COCO's boxes are always xywh; convert them, or leave it out"
+            )
+
+
+def _is_per_image(source: Any) -> bool:
+    return _is_folder(source) or (isinstance(source, str | os.PathLike) and is_yaml(source))
 
 
 def _is_folder(source: Any) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 
 from assay.core.arrays import Flags, Floats, Integers
 from assay.core.errors import InputError, a_few
-from assay.core.threads import parallel, spans
+from assay.metrics.boxes import extent
 from assay.readers.detections.class_names import label_detections
 from assay.readers.detections.coco_lists import read_lists
 from assay.readers.detections.coco_source import CocoSource
@@ -113,7 +113,7 @@ def read_results(
             masks.box if np.isnan(box[:, 0]).all() else np.where(np.isnan(box), masks.box, box),
         )
     elif not boxed and source["keypoints"].count[0]:
-        box = _extent(source.keypoints() if points is None else points)
+        box = extent(source.keypoints() if points is None else points)
     box = checked_boxes(box, "xywh", source.place, _NO_BOX)
     if boxed and iou_type == "segm":
         masks = _masks_beside_boxes(source, dataset.images, image, box)
@@ -140,19 +140,6 @@ def _images_of(source: CocoSource, images: Images) -> Integers:
             "check that both are of the same split"
         )
     return image
-
-
-def _extent(points: Floats) -> Floats:
-    box = np.empty((len(points), 4))
-
-    def measure(rows: slice) -> None:
-        # NumPy reduces far faster across long rows than along short ones.
-        across = points[rows].transpose(2, 1, 0)[:2].copy()
-        least = across.min(axis=1)
-        box[rows] = np.vstack([least, across.max(axis=1) - least]).T
-
-    parallel(measure, spans(len(points), 1 << 11))
-    return box
 
 
 def _masks_beside_boxes(source: CocoSource, images: Images, image: Integers, box: Floats) -> Masks:

@@ -35,14 +35,20 @@ Columns = dict[str, Any]
 """A `Column` for each key that was asked for."""
 
 
-def loaded_columns(records: Sequence[Any], keys: Collection[str]) -> Columns:
-    id_keys, number_keys = (tuple(key for key in kind if key in keys) for kind in (ID_KEYS, NUMBER_KEYS))
+def loaded_columns(records: list[Any], keys: Collection[str]) -> Columns:
+    # A dict finds the very object that is its key faster than an equal one, and records share their keys.
+    own = {key: key for key in records[0]} if records and isinstance(records[0], dict) else {}
+    id_keys, number_keys = (
+        tuple(own.get(key, key) for key in kind if key in keys) for kind in (ID_KEYS, NUMBER_KEYS)
+    )
     ids, scalars = (
         np.empty((len(id_keys), len(records)), np.int64),
         np.empty((len(number_keys), len(records))),
     )
     box = np.empty((len(records) * ("bbox" in keys), 4))
-    others = loaded_kernel.copy_plain(list(records), id_keys, ids, number_keys, scalars, box)
+    others = loaded_kernel.copy_plain(
+        records, id_keys, ids, number_keys, scalars, own.get("bbox", "bbox"), box
+    )
     plain = dict(zip((*id_keys, *number_keys, "bbox"), (*map(Ids, ids), *scalars, box), strict=True))
     return {
         key: plain[key] if key in plain and key not in others else _column(key, _values(records, key))

@@ -33,9 +33,12 @@ class CocoSource:
         else:
             document = {**self._given} if isinstance(self._given, Mapping) else {"annotations": self._given}
             records = document.get("annotations")
-            document["annotations"] = (
-                loaded_columns(records, keys) if isinstance(records, list | tuple) else None
-            )
+            if isinstance(records, list | tuple):
+                document["annotations"] = loaded_columns(
+                    records if type(records) is list else list(records), keys
+                )
+            else:
+                document["annotations"] = None
         if document.get("annotations") is None:
             raise InputError(
                 f"{self.name} is not in COCO's format; give a list, or an object with `annotations`"

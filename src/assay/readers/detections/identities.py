@@ -86,17 +86,20 @@ def as_id(value: Any) -> int | str | None:
     return value if isinstance(value, str) else int(value) if isinstance(value, int) else None
 
 
-def in_order(ids: Sequence[int | str]) -> tuple[Array, list[int]]:
+def in_order(ids: Sequence[Any]) -> tuple[Array, list[int]]:
     """Distinct ids sorted into an array, and where each was. Numbers among text are sorted as text."""
+    with suppress(TypeError, OverflowError):
+        numbers = np.array(array.array("q", ids))
+        order = np.argsort(numbers)
+        return numbers[order], order.tolist()
     if long := [value for value in ids if isinstance(value, str) and len(value) > MAX_ID_LENGTH]:
         raise InputError(
             f"the id that starts {long[0][:20]!r} has over {MAX_ID_LENGTH:,} characters; shorten it"
         )
     whole = all(isinstance(value, int) for value in ids)
     keys: Sequence[Any] = ids if whole else [str(value) for value in ids]
-    order = sorted(range(len(ids)), key=keys.__getitem__)
-    fits = whole and all(abs(value) < 2**63 for value in keys)
-    return np.array([keys[k] if fits else str(keys[k]) for k in order], np.int64 if fits else str), order
+    rows = sorted(range(len(ids)), key=keys.__getitem__)
+    return np.array([str(keys[row]) for row in rows], str), rows
 
 
 def unambiguous(keys: Sequence[Any]) -> dict[Any, int]:

@@ -102,9 +102,10 @@ class JsonFile:
                 f"{self.name}, byte {self.size:,}: the JSON stops before its end; write the file again"
             )
         found = self.read(at, 20).decode(errors="replace")
-        raise InputError(
-            f"{self.name}, byte {at:,}: {found!r} is not valid JSON here; write one value, with json.dump"
-        )
+        cure = "write one value, with json.dump"
+        if at == self.start:
+            cure = "give COCO JSON, or the folder that holds the XML or text files"
+        raise InputError(f"{self.name}, byte {at:,}: {found!r} is not valid JSON here; {cure}")
 
     def expect_end(self, at: int) -> None:
         if (at := self.past_blanks(at)) < self.size:

@@ -36,6 +36,7 @@ def copy_plain(
     ids: longlong[:, ::1],
     number_keys: tuple,
     numbers: double[:, ::1],
+    box_key: object,
     box: double[:, ::1],
 ) -> set:
     others: set = set()
@@ -58,7 +59,7 @@ def copy_plain(
             elif not _copy(value, cython.address(numbers[column, row])):
                 others.add(number_keys[column])
         if box.shape[0]:
-            value = record.get("bbox")
+            value = record.get(box_key)
             if type(value) is not list or len(value) != 4:
                 others.add("bbox")
                 continue

@@ -8,6 +8,7 @@ def copy_plain(
     ids: Integers,
     number_keys: tuple[str, ...],
     numbers: Floats,
+    box_key: str,
     box: Floats,
 ) -> set[str]:
     """Fills a row of `ids` or `numbers` for each key, and `box` unless it is empty.

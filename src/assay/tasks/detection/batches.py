@@ -10,7 +10,7 @@ import numpy as np
 
 from assay.core.arrays import Array, ArrayLike, Floats, as_array, as_floats, refuse_rows
 from assay.core.errors import InputError, a_few
-from assay.metrics.boxes import BoxFormat, as_boxes
+from assay.metrics.boxes import BoxFormat, as_boxes, extent
 from assay.tasks.detection.masks import Masks, from_dense
 from assay.tasks.detection.masks_coco import from_coco
 from assay.tasks.detection.records import IouType
@@ -31,7 +31,9 @@ class Side:
 
 def per_image(images: Image | Sequence[Image], name: str) -> list[Image]:
     listed = [images] if isinstance(images, Mapping) else images
-    if not isinstance(listed, list | tuple) or not all(isinstance(image, Mapping) for image in listed):
+    if not isinstance(listed, list | tuple) or not all(
+        issubclass(kind, Mapping) for kind in set(map(type, listed))
+    ):
         raise InputError(
             f"{name} must be a list with a dict for each image, such as {{'boxes': ..., 'labels': ...}}, and "
             "'scores' for detections; the columns of a bare array cannot be told apart"
@@ -54,7 +56,7 @@ class _Reader:
 
     def __init__(self, images: Sequence[Image], name: str, is_truth: bool, box_format: BoxFormat) -> None:
         self.name, self.is_truth, self.box_format = name, is_truth, box_format
-        self.counts = self._lengths(images, "labels")
+        self.labels, self.counts = self._field(images, "labels")
         self.images, self.rows = images, sum(self.counts)
 
     def side(self, iou_type: IouType) -> Side:
@@ -66,37 +68,48 @@ class _Reader:
             if iou_type == "keypoints":
                 columns["keypoints"] = self._keypoints()
             outlined = iou_type == "keypoints" and not self.is_truth
-            box = _extent(columns["keypoints"]) if outlined else self._boxes()
+            box = extent(columns["keypoints"]) if outlined else self._boxes()
             columns |= {"box": box, "area": box[:, 2] * box[:, 3]}
         if not self.is_truth:
             return Side(np.array(self.counts, int), {**columns, "score": self._numbers("scores")}, masks)
         # OKS is scaled by the object's own area, which its box does not tell.
         columns["area"] = self._numbers("area", None if iou_type == "keypoints" else columns["area"])
+        refuse_rows(columns["area"] < 0, f"{self.name}['area']", "negative")
         for field, key in (("crowd", "iscrowd"), ("difficult", "difficult")):
             columns[field] = self._numbers(key, np.zeros(self.rows)) != 0
         return Side(np.array(self.counts, int), columns, masks)
 
-    def _lengths(self, images: Sequence[Image], key: str) -> list[int]:
+    def _field(self, images: Sequence[Image], key: str) -> tuple[list[Any], list[int]]:
+        """The parts that are not empty, and every part's length."""
         try:
             parts = [image[key] for image in images]
             # A tensor's len() is several times slower.
-            return [part.shape[0] if hasattr(part, "shape") else len(part) for part in parts]
+            lengths = [part.shape[0] for part in parts] if _are_tensors(parts) else list(map(len, parts))
+            return list(compress(parts, lengths)), lengths
         except KeyError:
-            cure = "; are truth and pred swapped?" if key == "scores" else ""
-            raise InputError(f"{self.name} has no {key!r}, only {a_few(images[0], 8)}{cure}") from None
+            cure = (
+                "; are truth and pred swapped?"
+                if key == "scores" or (self.is_truth and "score" in images[0])
+                else ""
+            )
+            others = (
+                f", only {a_few(images[0], 8)}" if images[0] else "; give empty arrays where there is nothing"
+            )
+            raise InputError(f"{self.name} has no {key!r}{others}{cure}") from None
         except (IndexError, TypeError):
             raise InputError(f"{self.name}[{key!r}] must have a row for each object") from None
 
     def _parts(self, key: str, images: Sequence[Image], counts: list[int]) -> list[Any]:
-        if (lengths := self._lengths(images, key)) != counts:
+        parts, lengths = self._field(images, key)
+        if lengths != counts:
             raise InputError(f"{self.name} has {sum(counts):,} labels but {sum(lengths):,} rows of {key!r}")
-        return [image[key] for image, count in zip(images, counts, strict=True) if count]
+        return parts
 
     def _joined(self, key: str, parts: list[Any] | None = None) -> Array:
         parts = self._parts(key, self.images, self.counts) if parts is None else parts
         name = f"{self.name}[{key!r}]"
         try:
-            if parts and all(hasattr(kind, "detach") for kind in set(map(type, parts))):
+            if _are_tensors(parts):
                 return as_array(sys.modules["torch"].cat(parts), name)
             return np.concatenate([as_array(part, name) for part in parts]) if parts else np.empty(0, int)
         except InputError:
@@ -106,7 +119,8 @@ class _Reader:
 
     def _finite(self, values: Array, key: str) -> Floats:
         numbers = as_floats(values, f"{self.name}[{key!r}]").astype(np.float64, copy=False)
-        refuse_rows(~np.isfinite(numbers), f"{self.name}[{key!r}]", "NaN or infinite")
+        if not (finite := np.isfinite(numbers)).all():
+            refuse_rows(~finite, f"{self.name}[{key!r}]", "NaN or infinite")
         return numbers
 
     def _column(self, values: Array, key: str) -> Array:
@@ -126,7 +140,7 @@ class _Reader:
         return default
 
     def _labels(self) -> Array:
-        labels = self._column(self._joined("labels"), "labels")
+        labels = self._column(self._joined("labels", self.labels), "labels")
         if labels.dtype.kind == "f":
             refuse_rows(
                 ~(np.isfinite(labels) & (labels == np.rint(labels))),
@@ -187,6 +201,5 @@ def _masks(masks: ArrayLike, name: str) -> Masks:
     return from_dense(masks, name)
 
 
-def _extent(points: Floats) -> Floats:
-    low, high = points[..., :2].min(axis=1), points[..., :2].max(axis=1)
-    return np.hstack([low, high - low])
+def _are_tensors(parts: list[Any]) -> bool:
+    return bool(parts) and all(hasattr(kind, "detach") for kind in set(map(type, parts)))

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from assay.tasks.detection.curves import truth_weight
 from assay.tasks.detection.matching import Matches, Outcomes
 from assay.tasks.detection.overlaps import overlapping
 from assay.tasks.detection.protocol import Protocol
@@ -40,7 +41,7 @@ def notes(dataset: Dataset, found: Detections, protocol: Protocol, matches: Matc
             f"Hits tie in score with false alarms in {ties:,} place{'s' * (ties > 1)}. Their order, "
             "by image id and then as given, decides AP there; give scores with more digits."
         )
-    if wanted and (absent := len(dataset.classes) - len(np.unique(outcomes.truth_label))):
+    if wanted and (absent := int((truth_weight(outcomes, None) == 0).sum())):
         yield f"Classes without truth are left out of the means: {absent:,} of {len(dataset.classes):,}."
 
 
@@ -48,7 +49,8 @@ def _ties(outcomes: Outcomes) -> int:
     """How often neighbours of one class and score are a hit and a false alarm at some threshold."""
     score = outcomes.ranking.score
     second = np.flatnonzero(score[1:] == score[:-1]) + 1
-    second = second[~np.isin(second, outcomes.ranking.start)]
+    start = outcomes.ranking.start
+    second = second[start[np.searchsorted(start, second)] != second]
     pair = np.stack([second - 1, second])
     hit = outcomes.hit[outcomes.slot[pair]]
     alarm = ~outcomes.matched[outcomes.slot[pair]] * outcomes.alarm[pair]

@@ -112,6 +112,8 @@ def choose(
     if caps is not None:
         protocol = replace(protocol, caps=_caps(caps, protocol))
     if bands is not None:
+        if not isinstance(bands, Mapping):
+            raise InputError("bands must give each size a name, as in {'tiny': (0, 256)}")
         protocol = replace(protocol, bands=(protocol.bands[0], *(_band(*band) for band in bands.items())))
     if sigmas is not None:
         protocol = replace(protocol, sigmas=_positive(sigmas, "sigmas"))
@@ -126,7 +128,8 @@ def _positive(values: ArrayLike, name: str) -> tuple[float, ...]:
     numbers = as_floats(values, name).ravel()
     if not (len(numbers) and np.isfinite(numbers).all() and numbers.min() > 0):
         raise InputError(f"{name} is {numbers.tolist()}; give one or more numbers above 0")
-    return tuple(numbers.tolist())
+    # By way of text, a float32 0.3 stays 0.3.
+    return tuple(float(str(number)) for number in numbers)
 
 
 def _thresholds(values: ArrayLike) -> tuple[float, ...]:

@@ -4,6 +4,7 @@ Rows keep the order of their file, since that order breaks ties. Every array is 
 numbers are finite, no box has a negative side, and each index points into its list.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal, Self
@@ -46,6 +47,11 @@ class Classes:
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    def told_apart(self) -> Self:
+        """Figures are listed by name, so classes that share one have their ids added: `crane (134)`."""
+        uses, pairs = Counter(self.names), zip(self.names, self.ids.tolist(), strict=True)
+        return replace(self, names=[f"{name} ({own})" if uses[name] > 1 else name for name, own in pairs])
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -17,6 +17,7 @@ from assay.tasks.detection import figures
 from assay.tasks.detection.exhibits import Charts
 from assay.tasks.detection.matching import match
 from assay.tasks.detection.notes import notes
+from assay.tasks.detection.overlaps import flags
 from assay.tasks.detection.protocol import Protocol, ProtocolName, choose
 from assay.tasks.detection.records import Dataset, Detections, IouType
 
@@ -72,6 +73,7 @@ def study(dataset: Dataset, found: Detections, units: Units, request: Request) -
         raise InputError(
             "the truth's images have no neg_category_ids, so it is not LVIS; use the coco protocol"
         )
+    dataset = replace(dataset, classes=dataset.classes.told_apart())
     matches = match(dataset, found, protocol)
     charts = Charts(dataset, found, protocol, matches.bands[0], units.weight, request.threshold)
     tables = charts.diagnosis.tables() if request.errors else {}
@@ -94,9 +96,15 @@ def study(dataset: Dataset, found: Detections, units: Units, request: Request) -
 
 
 def _checksums(dataset: Dataset) -> Array:
-    """A number for each image that changes with its true boxes, whatever their order."""
+    """A number for each image that changes with its true objects, whatever their order.
+
+    Two models may number the same classes differently, so a class is known by one of its boxes.
+    """
     truths = dataset.truths
     mixed = truths.box.astype(np.float32).view(np.uint32) @ np.array([1, 257, 65_537, 16_777_259], np.uint64)
+    of_class = np.zeros(len(dataset.classes), np.uint64)
+    np.maximum.at(of_class, truths.label, mixed)
+    mixed += np.uint64(31) * of_class[truths.label] + flags(truths.crowd, truths)
     checksums = np.zeros(len(dataset.images), np.uint64)
     np.add.at(checksums, truths.image, mixed * (mixed >> np.uint64(7)) + np.uint64(1))
     return checksums
