@@ -207,3 +207,43 @@ def test_bad_input(call, message):
 def test_an_option_of_another_loss_is_refused():
     with pytest.raises(TypeError, match="label_smoothing"):
         losses.perplexity([0], logits=[[0, 1]], label_smoothing=0.1)
+
+
+def test_log_loss_takes_columns_of_truth_for_one_hot_classes():
+    report = assay.loss([[1, 0, 0], [0, 1, 0]], [[0.7, 0.2, 0.1], [0.1, 0.8, 0.1]], loss="log_loss")
+    assert report["log_loss"].value == pytest.approx(-math.log(0.7 * 0.8) / 2)
+
+
+def test_two_plain_distributions_have_a_divergence():
+    assert losses.kl_divergence([0.5, 0.5], probabilities=[0.9, 0.1]) == pytest.approx(math.log(5 / 3))
+    assert losses.jensen_shannon([1, 0], probabilities=[0, 1]) == pytest.approx(math.log(2))
+
+
+def test_an_option_reaches_only_its_own_losses():
+    truth, given = inputs("binary_cross_entropy")
+    options = {"loss": "bce,focal", "label_smoothing": 0.2, "pos_weight": 3, **given}
+    for metrics in (None, "focal"):
+        report = assay.loss(truth, metrics=metrics, **options)
+        assert report["focal"].value == pytest.approx(losses.focal(truth, **given))
+    with pytest.raises(assay.InputError, match="label_smoothing has no effect on focal"):
+        assay.Loss("focal", label_smoothing=0.2)
+    with pytest.raises(assay.InputError, match="give them as pred"):
+        assay.loss(truth, loss="bce,mse", **given)
+
+
+@pytest.mark.parametrize("name", ["mse", "huber", "pinball", "binary_cross_entropy", "focal"])
+def test_the_sum_of_many_spans_is_that_of_the_single_losses(name):
+    scores = np.random.default_rng(0).normal(0, 9, (11_001, 101)).astype(np.float32)
+    truth, given = scores[::-1] > 1, {"logits" if "class_weight" in LOSSES[name].options else "pred": scores}
+    loss = getattr(losses, name)
+    assert loss(truth, **given) == pytest.approx(loss(truth, reduction="none", **given).mean(), rel=1e-12)
+    scores[-1, -1] = NAN
+    with pytest.raises(assay.InputError, match="NaN in row 11000"):
+        loss(truth, **given)
+
+
+def test_a_large_mask_adds_up_over_its_bands():
+    soft = np.random.default_rng(0).random((2, 401, 300))
+    truth = soft[:, ::-1] > 0.7
+    index = 2 * (soft * truth).sum((1, 2)) / (soft + truth).sum((1, 2))
+    assert losses.soft_dice(truth, probabilities=soft, reduction="none") == pytest.approx(1 - index)

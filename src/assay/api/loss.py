@@ -9,10 +9,11 @@ from assay.api.report import Report, settled
 from assay.core.arrays import ArrayLike
 from assay.core.errors import InputError, a_few
 from assay.core.units import UnitColumns, Units
+from assay.metrics.losses import BOX_KINDS
 from assay.stats.evidence import Study
 from assay.stats.options import Options
 from assay.tasks.losses.registry import LOSSES
-from assay.tasks.losses.settings import LossSettings
+from assay.tasks.losses.settings import DEFAULTS, LossSettings
 from assay.tasks.losses.study import reduce_batch, study
 from assay.tasks.losses.terms import one_prediction
 
@@ -20,7 +21,7 @@ WORST_ROWS = 10
 _SHORT_NAMES = {
     **{"ce": "cross_entropy", "bce": "binary_cross_entropy", "kl": "kl_divergence", "js": "jensen_shannon"},
     **{"dice": "soft_dice", "l1": "mae", "l2": "mse"},
-    **{kind: f"{kind}_loss" for kind in ("iou", "giou", "diou", "ciou")},
+    **{kind: f"{kind}_loss" for kind in BOX_KINDS},
 }
 
 
@@ -39,6 +40,12 @@ def loss_names(loss: str | Sequence[str]) -> tuple[str, ...]:
     return names
 
 
+def _idle(names: Sequence[str]) -> set[str]:
+    """The options that belong to other losses alone."""
+    every = {option for recipe in LOSSES.values() for option in recipe.options}
+    return every.difference(*(LOSSES[name].options for name in names))
+
+
 class Loss(Accumulator[Columns]):
     """Adds up losses a batch at a time. A unit is an entry of the first axis: a row, a sequence or an image.
 
@@ -50,6 +57,9 @@ class Loss(Accumulator[Columns]):
         if worst < 0:
             raise InputError(f"worst is {worst}; give a number of rows, 0 or more")
         super().__init__(_Job(loss=loss_names(loss), worst=worst, **settings))
+        for option in sorted(_idle(self.settings.loss)):
+            if getattr(self.settings, option) != getattr(DEFAULTS, option):
+                raise InputError(f"{option} has no effect on {' or '.join(self.settings.loss)}; drop it")
 
     def update(
         self,
@@ -96,6 +106,8 @@ def loss(
     names = loss_names(metrics or loss)
     if missing := set(names) - set(loss_names(loss)):
         raise InputError(f"metrics has {min(missing)}, which is not in loss; add it there")
+    for option in _idle(names) - _idle(loss_names(loss)):
+        settings.pop(option, None)
     kind, values = one_prediction(truth, pred, logits, probabilities)
 
     def scored(predictions: ArrayLike) -> Loss:

@@ -178,7 +178,9 @@ def _squash(
 ) -> wide_void:
     at: cython.Py_ssize_t
     for at in range(size):
-        out[at] = -708.0 if fabs(x[at]) > 708.0 else -fabs(x[at])
+        out[at] = -fabs(x[at])
+    for at in range(size):
+        out[at] = -708.0 if out[at] < -708.0 else out[at]
     for at in range(size):
         out[at] = _exp64(out[at])
     for at in range(size):
@@ -203,3 +205,53 @@ def squash(x: cython.const[real][::1], out: cython.double[::1], soft: cython.bin
                 cython.address(x[start]), cython.address(out[start]), min(512, x.shape[0] - start), soft
             )
             start += 512
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _focal(
+    x: cython.pointer[cython.const[real]],
+    flags: cython.p_const_uchar,
+    out: cython.p_double,
+    size: cython.Py_ssize_t,
+    gamma: cython.double,
+    negative: cython.double,
+    positive: cython.double,
+) -> wide_void:
+    wrong: cython.double[512]
+    at: cython.Py_ssize_t
+    for at in range(size):
+        wrong[at] = x[at] * (1 - 2 * cython.cast(cython.int, flags[at]))
+    _squash[cython.double](wrong, out, size, True)
+    if gamma:
+        # The log of the probability of the wrong class is its logit less the softplus.
+        for at in range(size):
+            wrong[at] = min(max(gamma * (wrong[at] - out[at]), -708.0), 0.0)
+        for at in range(size):
+            out[at] *= _exp64(wrong[at])
+    for at in range(size):
+        share: cython.double = cython.cast(cython.int, flags[at])
+        out[at] *= share * positive + (1.0 - share) * negative
+
+
+def focal_total(
+    x: cython.const[real][::1],
+    flags: cython.const[cython.uchar][::1],
+    gamma: cython.double,
+    negative: cython.double,
+    positive: cython.double,
+) -> float:
+    """The summed focal loss, with a factor for each kind of truth. At a gamma of 0 it is the log loss."""
+    block: cython.double[512]
+    total: cython.double = 0
+    start: cython.Py_ssize_t = 0
+    with cython.nogil:
+        while start < x.shape[0]:
+            size: cython.Py_ssize_t = min(512, x.shape[0] - start)
+            _focal[real](
+                cython.address(x[start]), cython.address(flags[start]), block, size, gamma, negative, positive
+            )
+            total += _total[cython.double](block, size)
+            start += size
+    return total

@@ -5,9 +5,11 @@ from enum import IntEnum
 import numpy as np
 
 from assay.core.arrays import Array, Floats
-from assay.metrics.boxes import overlap_and_union
+from assay.metrics.boxes_kernel import fill_losses
 from assay.metrics.losses_kernel import penalise, weigh_rows
 from assay.metrics.probabilities import of_true_class
+
+BOX_KINDS = ("iou", "giou", "diou", "ciou")
 
 
 class Penalty(IntEnum):
@@ -19,12 +21,11 @@ class Penalty(IntEnum):
     PINBALL = 3
 
 
-def regression(truth: Array, pred: Array, penalty: Penalty, parameter: float) -> Floats:
-    kind, out = np.promote_types(truth.dtype, pred.dtype), np.empty(truth.size)
-    penalise(
-        truth.astype(kind, copy=False).ravel(), pred.astype(kind, copy=False).ravel(), out, penalty, parameter
-    )
-    return out.reshape(truth.shape)
+def regression(truth: Array, pred: Array, penalty: Penalty, parameter: float, out: Floats | None) -> float:
+    """The summed loss. `out` takes the single losses."""
+    if truth.dtype != pred.dtype:
+        truth, pred = truth.astype(np.float64, copy=False), pred.astype(np.float64, copy=False)
+    return penalise(truth.ravel(), pred.ravel(), out, penalty, parameter)
 
 
 def weighted_row_sums(matrix: Array, weights: Floats) -> Floats:
@@ -69,25 +70,8 @@ def tversky(hits: Array, marked: Array, true: Array, alpha: float, beta: float, 
     return loss
 
 
-def _share(part: Array, whole: Array) -> Floats:
-    share: Floats = part / (whole + (whole == 0))
-    return share
-
-
 def box_loss(truth: Floats, pred: Floats, kind: str) -> Floats:
-    """One minus the `iou`, `giou`, `diou` or `ciou` of pairs of xyxy boxes."""
-    overlap, union = overlap_and_union(truth, pred)
-    loss = 1 - _share(overlap, union)
-    if kind == "iou":
-        return loss
-    a, b = truth.T, pred.T
-    width, height = (np.maximum(a[i + 2], b[i + 2]) - np.minimum(a[i], b[i]) for i in (0, 1))
-    if kind == "giou":
-        return loss + _share(width * height - union, width * height)
-    across, down = ((a[i] + a[i + 2] - b[i] - b[i + 2]) / 2 for i in (0, 1))
-    apart = _share(across**2 + down**2, width**2 + height**2)
-    if kind == "diou":
-        return loss + apart
-    turn = np.arctan2(a[2] - a[0], a[3] - a[1]) - np.arctan2(b[2] - b[0], b[3] - b[1])
-    aspect: Floats = (2 / np.pi * turn) ** 2
-    return loss + apart + aspect * _share(aspect, loss + aspect)
+    """One minus the IoU, or another of `BOX_KINDS`, of pairs of xyxy boxes."""
+    loss = np.empty(len(truth))
+    fill_losses(truth, pred, BOX_KINDS.index(kind), loss)
+    return loss

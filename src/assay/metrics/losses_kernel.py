@@ -17,6 +17,7 @@ def _penalise(
     truth: cython.pointer[cython.const[real]],
     pred: cython.pointer[cython.const[real]],
     out: cython.p_double,
+    sums: cython.p_double,
     size: cython.Py_ssize_t,
     penalty: cython.int,
     parameter: cython.double,
@@ -37,29 +38,40 @@ def _penalise(
     else:
         for at in range(size):
             out[at] = max(out[at] * parameter, out[at] * (parameter - 1.0))
+    for at in range(size):
+        sums[at] += out[at]
 
 
 def penalise(
     truth: cython.const[real][::1],
     pred: cython.const[real][::1],
-    out: cython.double[::1],
+    out: cython.double[::1] | None,
     penalty: cython.int,
     parameter: cython.double,
-) -> None:
-    """`penalty` is a `Penalty`."""
+) -> float:
+    """The summed loss. `out` takes the single losses, unless it is None. `penalty` is a `Penalty`."""
+    block: cython.double[128]
+    sums: cython.double[128]
+    total: cython.double = 0
     start: cython.Py_ssize_t = 0
+    at: cython.Py_ssize_t
     with cython.nogil:
-        while start < out.shape[0]:
-            size: cython.Py_ssize_t = min(256, out.shape[0] - start)
+        for at in range(128):
+            sums[at] = 0
+        while start < truth.shape[0]:
             _penalise[real](
                 cython.address(truth[start]),
                 cython.address(pred[start]),
-                cython.address(out[start]),
-                size,
+                cython.address(block[0]) if out is None else cython.address(out[start]),
+                sums,
+                min(128, truth.shape[0] - start),
                 penalty,
                 parameter,
             )
-            start += size
+            start += 128
+        for at in range(128):
+            total += sums[at]
+    return total
 
 
 def weigh_rows(

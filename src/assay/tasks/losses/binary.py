@@ -1,23 +1,33 @@
 """Losses of one score for each truth: binary cross-entropy, focal, hinge, soft Dice and Tversky."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from assay.core.arrays import Array, ArrayLike, Floats
 from assay.core.errors import InputError
+from assay.core.threads import spans
 from assay.metrics import losses
 from assay.metrics.logits import sigmoid
+from assay.metrics.logits_kernel import focal_total
 from assay.metrics.probabilities import binary_log_loss, binary_log_loss_of_logits
 from assay.tasks.losses import targets
 from assay.tasks.losses.classes import log_probabilities
 from assay.tasks.losses.settings import LossSettings
 from assay.tasks.losses.terms import Part, Prediction, Terms, same_shape
 
+_CELLS_IN_CACHE = 1 << 16
+
 
 def _elementwise(
-    truth: ArrayLike, given: Prediction, settings: LossSettings, formula: Callable[[Array, Array], Part]
+    truth: ArrayLike,
+    given: Prediction,
+    settings: LossSettings,
+    formula: Callable[[Array, Array], Part],
+    as_focal: tuple[float, float, float] | None = None,
 ) -> Terms:
+    """`as_focal` says that the loss is a focal one: its gamma, and its factors on negatives and positives."""
     actual, kept = targets.as_binary(truth, given, settings)
     actual, scores = same_shape(actual, targets.as_scores(given), given.kind)
 
@@ -25,7 +35,12 @@ def _elementwise(
         whole = formula(actual[span], scores[span])
         return whole if kept is None else whole.only(kept[span])
 
-    return Terms(len(scores), scores.size, part, {given.kind: scores}, may_be_infinite=True)
+    terms = Terms(len(scores), scores.size, part, {given.kind: scores}, may_be_infinite=True)
+    plain = kept is None and settings.class_weight is None and not settings.label_smoothing
+    if as_focal and plain and given.kind == "logits" and actual.dtype == np.bool_:
+        flags = actual.view(np.uint8)
+        return replace(terms, total=lambda at: focal_total(scores[at].ravel(), flags[at].ravel(), *as_focal))
+    return terms
 
 
 def _weighted_log_loss(actual: Array, scores: Array, logits: bool, settings: LossSettings) -> Part:
@@ -47,11 +62,19 @@ def _weighted_log_loss(actual: Array, scores: Array, logits: bool, settings: Los
 
 def cross_entropy(truth: ArrayLike, given: Prediction, settings: LossSettings) -> Terms:
     logits = given.says_logits("binary_cross_entropy")
-    return _elementwise(truth, given, settings, lambda y, x: _weighted_log_loss(y, x, logits, settings))
+    return _elementwise(
+        truth,
+        given,
+        settings,
+        lambda y, x: _weighted_log_loss(y, x, logits, settings),
+        (0, 1, settings.pos_weight),
+    )
 
 
 def focal(truth: ArrayLike, given: Prediction, settings: LossSettings) -> Terms:
     logits, alpha = given.says_logits("focal"), settings.alpha
+    settings = replace(settings, label_smoothing=0, pos_weight=1)
+    factors = (1, 1) if alpha is None else (1 - alpha, alpha)
 
     def formula(actual: Array, scores: Array) -> Part:
         loss, share = _weighted_log_loss(actual, scores, logits, settings)
@@ -71,7 +94,7 @@ def focal(truth: ArrayLike, given: Prediction, settings: LossSettings) -> Terms:
             loss *= target
         return Part(loss, share)
 
-    return _elementwise(truth, given, settings, formula)
+    return _elementwise(truth, given, settings, formula, (settings.gamma, *factors))
 
 
 def hinge(truth: ArrayLike, given: Prediction, settings: LossSettings) -> Terms:
@@ -98,15 +121,22 @@ def tversky(truth: ArrayLike, given: Prediction, settings: LossSettings) -> Term
             kept = _by_class(kept.reshape(actual.shape), given.kind, settings)
         actual, scores = _by_class(actual, "truth", settings), _by_class(scores, given.kind, settings)
 
-    def part(span: slice) -> Part:
-        soft, true = scores[span], actual[span]
+    def sums(masks: slice, rows: slice) -> Floats:
+        soft, true = scores[masks, rows], actual[masks, rows]
         if logits:
             soft = np.exp(log_probabilities(soft, True)) if exclusive else sigmoid(soft)
         if exclusive:
             true = true[..., None] == np.arange(soft.shape[-1])
         if kept is not None:
-            soft, true = np.where(kept[span], soft, 0), true * kept[span]
-        hits, marked, total = _overlap(soft, true)
+            soft, true = np.where(kept[masks, rows], soft, 0), true * kept[masks, rows]
+        return _overlap(soft, true)
+
+    # A large mask goes a band at a time. With two axes, the second holds its classes.
+    bands = spans(scores.shape[1], max(1, _CELLS_IN_CACHE // max(1, scores[:1, :1].size)))
+    bands = bands if scores.ndim > 2 and bands else [slice(None)]
+
+    def part(span: slice) -> Part:
+        hits, marked, total = np.sum([sums(span, band) for band in bands], axis=0)
         loss = losses.tversky(hits, marked, total, settings.fp_weight, settings.fn_weight, settings.smooth)
         defined = ~np.isnan(loss) | np.isnan(marked)
         classes = defined.sum(axis=1)
@@ -121,10 +151,10 @@ def _by_class(array: Array, name: str, settings: LossSettings) -> Array:
     return np.asarray(targets.classes_last(array, name, settings))
 
 
-def _overlap(soft: Array, true: Array) -> tuple[Floats, Floats, Floats]:
+def _overlap(soft: Array, true: Array) -> Floats:
     """Σ p t, Σ p and Σ t for each mask and class."""
     p, t = (
         array.astype(np.float64, copy=False).reshape(len(array), -1, array.shape[-1])
         for array in (soft, true)
     )
-    return np.einsum("mic,mic->mc", p, t), np.einsum("mic->mc", p), np.einsum("mic->mc", t)
+    return np.array([np.einsum("mic,mic->mc", p, t), np.einsum("mic->mc", p), np.einsum("mic->mc", t)])

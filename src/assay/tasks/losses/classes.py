@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from assay.core.arrays import Array, ArrayLike, Floats, as_array
+from assay.core.errors import InputError
 from assay.metrics import losses
 from assay.metrics.logits import log_sum_exp
 from assay.metrics.probabilities import log_loss, log_loss_of_logits, of_true_class, surprise
@@ -101,7 +102,7 @@ def cross_entropy(truth: ArrayLike, given: Prediction, settings: LossSettings, g
 def _distributions(
     truth: ArrayLike, given: Prediction, settings: LossSettings, formula: Callable[[Floats, Array], Floats]
 ) -> Terms:
-    scores = targets.classes_last(targets.as_scores(given), given.kind, settings)
+    scores = targets.classes_last(np.atleast_2d(targets.as_scores(given)), given.kind, settings)
     actual = targets.as_distributions(truth, scores.shape, settings)
     if given.kind == "probabilities":
         targets.check_sums(scores, given.kind)
@@ -113,6 +114,11 @@ def _distributions(
 
 
 def _soft_cross_entropy(truth: ArrayLike, given: Prediction, settings: LossSettings) -> Terms:
+    if len(targets.shape_of(given.values, given.kind)) < 2:
+        raise InputError(
+            f"{given.kind} has one score a row; give one for each class, or use binary_cross_entropy"
+        )
+
     def formula(actual: Floats, scores: Array) -> Floats:
         classes, smoothing = scores.shape[-1], settings.label_smoothing
         target = (actual * (1 - smoothing) + smoothing / classes) * targets.class_weights(settings, classes)

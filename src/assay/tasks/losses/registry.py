@@ -1,5 +1,6 @@
 """Every loss by name: how its terms are built, and how their mean becomes the figure."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias
@@ -7,10 +8,10 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from assay.core.arrays import ArrayLike
-from assay.metrics.losses import Penalty
+from assay.metrics.losses import BOX_KINDS, Penalty
 from assay.tasks.losses import binary, classes, values
 from assay.tasks.losses.settings import LossSettings
-from assay.tasks.losses.targets import has_classes
+from assay.tasks.losses.targets import has_classes, shape_of
 from assay.tasks.losses.terms import Prediction, Terms
 
 Builder: TypeAlias = Callable[[ArrayLike, Prediction, LossSettings], Terms]
@@ -30,9 +31,11 @@ def _either(one_score: Builder, a_score_a_class: Builder) -> Builder:
 
 
 def _log_loss(truth: ArrayLike, given: Prediction, settings: LossSettings) -> Terms:
-    """Its name says that plain predictions are probabilities."""
+    """Its name says that plain predictions are probabilities, and that columns of truth are one-hot."""
     stated = Prediction("probabilities", given.values) if given.kind == "pred" else given
-    return _either(binary.cross_entropy, classes.cross_entropy)(truth, stated, settings)
+    shape = shape_of(given.values, given.kind)
+    one_score = math.prod(shape[1:]) == 1
+    return (binary.cross_entropy if one_score else classes.cross_entropy)(truth, stated, settings)
 
 
 def _focal(truth: ArrayLike, given: Prediction, settings: LossSettings) -> Terms:
@@ -83,5 +86,5 @@ LOSSES = {
     ),
     "soft_dice": Recipe(_dice, ("smooth", "ignore_index")),
     "tversky": Recipe(binary.tversky, ("fp_weight", "fn_weight", "smooth", "ignore_index")),
-    **{f"{kind}_loss": _box(kind) for kind in ("iou", "giou", "diou", "ciou")},
+    **{f"{kind}_loss": _box(kind) for kind in BOX_KINDS},
 }

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Real
 
 from assay.core.arrays import ArrayLike, as_floats
 from assay.core.errors import InputError
@@ -62,9 +63,11 @@ class LossSettings:
     def __post_init__(self) -> None:
         for name, (low, high) in _RANGES.items():
             value = getattr(self, name)
-            if value is not None and not (low <= value <= high and value < math.inf):
+            if name == "alpha" and value is None:
+                continue
+            if not (isinstance(value, Real) and low <= float(value) <= high and math.isfinite(value)):
                 wanted = "from 0 to 1" if high == 1 else "above 0" if low else "of 0 or more"
-                raise InputError(f"{name} is {value}; give a number {wanted}")
+                raise InputError(f"{name} is {value!r}; give a number {wanted}")
         if self.class_weight is not None:
             weights = tuple(as_floats(_listed(self.class_weight), "class_weight").ravel().tolist())
             if not all(0 <= weight < math.inf for weight in weights):

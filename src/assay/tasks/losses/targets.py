@@ -52,7 +52,7 @@ def check_sums(probabilities: Array, name: str, kept: Flags | bool = True) -> No
 
 
 def as_distributions(truth: ArrayLike, shape: tuple[int, ...], settings: LossSettings) -> Array:
-    actual: Array = classes_last(as_floats(truth, "truth"), "truth", settings)
+    actual: Array = classes_last(np.atleast_2d(as_floats(truth, "truth")), "truth", settings)
     if actual.shape != shape:
         raise InputError(f"truth has shape {actual.shape} and the prediction {shape}; they must be alike")
     check_probabilities(actual, "truth")

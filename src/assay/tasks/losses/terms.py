@@ -13,6 +13,7 @@ from assay.core.threads import parallel, spans
 
 Outcome = TypeVar("Outcome")
 _CELLS_PER_JOB = 1 << 16
+_CELLS_PER_TOTAL = 1 << 20
 
 
 class Prediction(NamedTuple):
@@ -62,6 +63,8 @@ class Terms:
     inputs: Mapping[str, ArrayLike]
     """Searched for the cause when a loss is NaN or infinite. Until then nothing scans them."""
     may_be_infinite: bool = False
+    total: Callable[[slice], float] | None = None
+    """The summed loss of a span without the single losses, where each cell has one that counts once."""
 
     def _map(self, work: Callable[[Part, slice], tuple[Outcome, Array]]) -> list[Outcome]:
         def job(span: slice) -> tuple[Outcome, bool]:
@@ -95,6 +98,11 @@ class Terms:
         return np.concatenate(self._map(lambda part, _: (sums := _per_unit(part), sums[0])), axis=1)
 
     def totals(self, weight: Floats | None) -> tuple[float, float]:
+        if self.total and weight is None and self.cells:
+            step = max(1, _CELLS_PER_TOTAL * self.units // self.cells)
+            if math.isfinite(loss := sum(parallel(self.total, spans(self.units, step)))):
+                return loss, self.cells
+
         def add(part: Part, span: slice) -> tuple[Floats, Floats]:
             if weight is None:
                 sums = np.array([part.loss.sum(), part.loss.size if part.share is None else part.share.sum()])
