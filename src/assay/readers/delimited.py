@@ -125,8 +125,10 @@ def read_delimited(data: bytes, name: str) -> Sheet:
     else:
         cells = regular
 
+    quoted = b'"' in data
+
     def place(row: int) -> str:
-        line_breaks_in_cells = _occurrences(cells.head(row), "\n")
+        line_breaks_in_cells = _occurrences(cells.head(row), "\n") if quoted else 0
         return f"line {first_line + row + line_breaks_in_cells}"
 
     return text_sheet(name, header, cells, place, decimal_comma=separator == ";")
