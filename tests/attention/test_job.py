@@ -158,3 +158,11 @@ def _with(tensor, value):
 def test_bad_tensors(arguments, message):
     with pytest.raises(assay.InputError, match=message):
         assay.attention(**{"q": Q, "k": K} | arguments)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"), [({"offset": 0.5}, "whole number"), ({"against": [0, 0]}, "give a tuple")]
+)
+def test_bad_options(options, message):
+    with pytest.raises(assay.InputError, match=message):
+        assay.attention(np.ones((1, 1, 2, 4)), np.ones((1, 1, 4, 4)), **options)

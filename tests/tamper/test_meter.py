@@ -141,3 +141,15 @@ def test_unlike_meters_do_not_merge():
     meter.update([1, 0], [1, 0], score=0.5)
     with pytest.raises(assay.InputError, match="some batches have a score"):
         meter.update([1, 0], [1, 0])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"), [({"truth_threshold": 0}, "every pixel reaches"), ({"erode": 3.0}, "odd width")]
+)
+def test_bad_settings(options, message):
+    with pytest.raises(assay.InputError, match=message):
+        assay.Tamper(**options)
+
+
+def test_metrics_may_have_commas_between():
+    assert assay.tamper(*images(2), metrics="f1, iou").to_dict()["metrics"].keys() == {"f1", "iou"}

@@ -151,6 +151,10 @@ def attention(
     shared: Any = {name: value for name, value in inputs.items() if not name.startswith("approx")}
     rivals = {}
     for name, rival in (against if isinstance(against, Mapping) else {"other": against}).items():
+        if isinstance(rival, list):
+            raise InputError(
+                "against is a list, which could be layers; give a tuple (q, k, v), or several by name"
+            )
         if rival is not None:
             rivals[name] = Attention(**settings)
             rivals[name].update(*(rival if isinstance(rival, tuple) else [rival]), **shared)

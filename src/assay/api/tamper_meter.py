@@ -33,7 +33,8 @@ class Tamper(Accumulator[Sequence[Measure]]):
 
     def __init__(self, *, metrics: Iterable[str] | None = None, **settings: Any) -> None:
         super().__init__(Settings(**settings))
-        self.metrics = [metrics] if isinstance(metrics, str) else None if metrics is None else list(metrics)
+        names = metrics.split(",") if isinstance(metrics, str) else metrics
+        self.metrics = None if names is None else [name.strip() for name in names]
         self._sketches: dict[Measure, Sketch] = {}
         self._origin = Origin()
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from numbers import Integral
 from types import ModuleType
 from typing import Any, TypeAlias
 
@@ -119,6 +120,8 @@ def _real_tokens(values: ArrayLike | None, name: str, shape: tuple[int, int]) ->
 
 
 def _first_position(offset: int | None, queries: int, keys: int, ordered: bool) -> int | None:
+    if not isinstance(offset, Integral | None):
+        raise InputError(f"offset is {offset!r}; give a whole number of tokens")
     if offset is None and (ordered or queries == keys):
         offset = keys - queries
     if offset is not None and not 0 <= offset <= keys - queries:

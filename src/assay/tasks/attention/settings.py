@@ -31,7 +31,7 @@ class AttentionSettings:
                 raise InputError(f"{name} is {value}; give a number above 0")
         if self.metrics is not None:
             names = self.metrics.split(",") if isinstance(self.metrics, str) else self.metrics
-            object.__setattr__(self, "metrics", tuple(names))
+            object.__setattr__(self, "metrics", tuple(name.strip() for name in names))
 
     def windows(self, layers: int) -> Sequence[int | None]:
         windows = self.window if isinstance(self.window, Sequence) else [self.window] * layers

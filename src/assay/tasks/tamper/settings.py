@@ -69,6 +69,11 @@ class Settings:
         for name in ("threshold", "truth_threshold"):
             if not (isinstance(number := getattr(self, name) or 0, Real) and math.isfinite(number)):
                 raise InputError(f"{name} is {number!r}; give a finite number")
+        if self.truth_polarity == "white" and self.truth_threshold is not None and self.truth_threshold <= 0:
+            raise InputError(
+                f"truth_threshold is {self.truth_threshold:g}, which every pixel reaches; "
+                "to count all that is not black, give 1"
+            )
         if self.nist and self.threshold is not None and self.threshold not in range(-1, WHITE + 1):
             raise InputError(
                 f"threshold is {self.threshold}, but NIST's is a grey level; give a whole number, -1 to 255"

@@ -5,6 +5,7 @@ Regions are packed one bit a pixel, so each step of an erosion or dilation handl
 
 from dataclasses import dataclass
 from functools import lru_cache
+from numbers import Integral
 from typing import Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
@@ -36,7 +37,7 @@ class Zones:
         largest = LARGEST_GAUSSIAN if self.shape == "gaussian" else LARGEST_KERNEL
         for name in ("erode", "dilate", "dilate_unselected"):
             size = getattr(self, name)
-            if size != 0 and size not in range(1, largest + 1, 2):
+            if not isinstance(size, Integral) or (size != 0 and size not in range(1, largest + 1, 2)):
                 raise InputError(f"{name} is {size!r}; give an odd width up to {largest}, or 0")
 
 
