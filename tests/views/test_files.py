@@ -3,7 +3,9 @@ import stat
 import threading
 
 import pytest
+from support import run_assay
 
+import assay
 from assay.core.errors import InputError
 from assay.views.files import write_whole
 
@@ -56,6 +58,34 @@ def test_a_file_in_an_input_folder_is_kept(tmp_path):
 def test_a_bad_place_is_named(tmp_path, name, cause):
     with pytest.raises(InputError, match=cause):
         write_whole(tmp_path / name, "report")
+
+
+@pytest.mark.parametrize("option", ["--html", "--markdown"])
+def test_an_input_that_a_pattern_matches_is_kept(tmp_path, option):
+    for name in "ab":
+        (tmp_path / f"{name}.csv").write_text("t,p\n0,0\n1,1\n")
+    run = run_assay("classify", tmp_path / "*.csv", "--truth", "t", "--pred", "p", option, tmp_path / "a.csv")
+    assert (run.status, (tmp_path / "a.csv").read_text()) == (2, "t,p\n0,0\n1,1\n")
+
+
+@pytest.mark.parametrize("view", ["to_html", "to_markdown"])
+def test_a_report_replaces_only_a_report(tmp_path, view):
+    write = getattr(assay.classify([0, 1], pred=[0, 1]), view)
+    for name, old in {"truth.json": "[]", "any.md": "old", "empty": "", "earlier.txt": write()}.items():
+        (tmp_path / name).write_text(old, "utf-8")
+    (tmp_path / "link.md").symlink_to(tmp_path / "truth.json")
+    for name in ("truth.json", "link.md"):
+        with pytest.raises(InputError, match="may be an input"):
+            write(tmp_path / name)
+    for name in ("any.md", "empty", "earlier.txt"):
+        assert write(tmp_path / name) == (tmp_path / name).read_text("utf-8")
+
+
+def test_a_bad_folder_for_plots_is_refused_before_anything_is_written(tmp_path):
+    (table := tmp_path / "a.csv").write_text("t,p\n0,0\n1,1\n")
+    outputs = ["--markdown", tmp_path / "a.md", "--plots", table / "plots"]
+    assert run_assay("classify", table, "--truth", "t", "--pred", "p", *outputs).status == 2
+    assert list(tmp_path.iterdir()) == [table]
 
 
 def test_a_pipe_is_written_to_and_not_replaced(tmp_path):

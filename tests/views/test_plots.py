@@ -1,11 +1,14 @@
 from xml.etree import ElementTree
 
 import matplotlib
+import numpy as np
 import pytest
 from matplotlib.figure import Figure
 from PIL import Image
+from scipy.stats import norm
 from views import samples
 
+import assay
 from assay.core.errors import InputError
 from assay.views import plots, wording
 
@@ -28,6 +31,35 @@ def test_a_probit_axis_puts_rates_at_their_normal_quantiles():
     ax = draw("det")
     ticks = {label.get_text(): label.get_position()[0] for label in ax.get_xticklabels()}
     assert (ticks["1%"], ticks["50%"]) == pytest.approx((-2.326348, 0), abs=1e-6)
+
+
+def test_tied_scores_make_the_arc_that_they_stand_for():
+    ax = assay.verify([0, 1] * 5, score=[1.0] * 10).plot("det", Figure().add_subplot())
+    far, frr = norm.cdf(ax.lines[0].get_data())
+    assert far + frr == pytest.approx(1)
+    assert np.count_nonzero((far > 0.01) & (far < 0.99)) > 5
+
+
+def test_separate_reports_overlay_on_one_axes():
+    ax = Figure().add_subplot()
+    (own,) = ax.plot([0, 1], [0.5, 0.5], label="mine")
+    for name, score in {"good": [1, 2, 3, 4], "poor": [1, 3, 2, 4]}.items():
+        assay.classify([0, 0, 1, 1], score=score, name=name).plot("roc", ax)
+    handles, texts = ax.get_legend_handles_labels()
+    assert texts == ["mine", "good, AUC 1.000", "poor, AUC 0.750"]
+    assert handles[0] is own
+    assert handles[1].get_color() != handles[2].get_color()
+
+
+def test_the_band_of_a_curve_does_not_depend_on_its_points():
+    bands = [
+        assay.classify([0] * 6 + [1] * 6, score=[*negatives, *range(10, 16)])
+        .exhibits["model"]["roc"]()
+        .lines[0]
+        for negatives in ([0] * 6, range(6))
+    ]
+    tied, spread = (np.interp([0.25, 0.45, 0.75], line.x, line.band[0]) for line in bands)
+    assert tied == pytest.approx(spread)
 
 
 def test_intervals_run_worst_first():

@@ -42,7 +42,7 @@ def settled(options: ReportOptions) -> tuple[str, list[Requirement], Options]:
     rest: dict[str, Any] = dict(options)
     name, require = rest.pop("name", UNNAMED), rest.pop("require", None) or ()
     expressions = [require] if isinstance(require, str) else require
-    return str(name), [Requirement.parse(expression) for expression in expressions], Options(**rest)
+    return str(name), [Requirement.parse(str(one)) for one in expressions], Options(**rest)
 
 
 class UnknownFigure(InputError, KeyError):
@@ -87,11 +87,16 @@ class Document(Result):
 
         return _saved(to_markdown(self), path)
 
-    def to_html(self, path: Path | None = None, *, images: Path | None = None) -> str:
-        """One page that works offline. `images` is a folder of the photographs, for the gallery."""
+    def to_html(
+        self, path: Path | None = None, *, images: Path | None = None, command: str | None = None
+    ) -> str:
+        """One page that works offline.
+
+        `images` is a folder of the photographs, for the gallery. `command` is shown as the way to reproduce it.
+        """
         from assay.views.html import to_html
 
-        return _saved(to_html(self, self.exhibits, images), path)
+        return _saved(to_html(self, self.exhibits, images, command), path)
 
     @property
     def plots(self) -> list[str]:
@@ -128,9 +133,9 @@ class Document(Result):
 
 def _saved(text: str, path: Path | None) -> str:
     if path is not None:
-        from assay.views.files import write_whole
+        from assay.views.files import write_report
 
-        write_whole(path, text)
+        write_report(path, text)
     return text
 
 
@@ -138,7 +143,7 @@ class Report(Document):
     """One model's figures: `report["roc_auc"]`, `report["recall[class=cat]"]`, `report["f1[region=north]"]`."""
 
     def __getitem__(self, name: str) -> Figure:
-        subject = Subject.parse(name)
+        subject = Subject.parse(str(name))
         try:
             return look_up(self, Subject(name) if subject.is_difference else subject)
         except InputError as error:
@@ -170,8 +175,10 @@ def compare(report: Report, rival: Report, *more: Report, **options: Unpack[Repo
             )
         if not one.studies:
             raise InputError("a pickled report keeps no evidence to compare; pickle the accumulator instead")
-        unclear = one.model == UNNAMED or one.model in studies
-        studies[f"{one.model} {place + 1}" if unclear else one.model] = one.studies[one.model]
+        own = f"{UNNAMED} {place + 1}" if one.model == UNNAMED else one.model
+        while own in studies:
+            own += f" {place + 1}"
+        studies[own] = one.studies[one.model]
     name = next(iter(studies))
     inherited: Any = {**asdict(report.options), "name": name, **options}
     return Comparison.of(studies.pop(name), studies, inherited)

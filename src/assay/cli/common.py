@@ -1,9 +1,4 @@
-"""The options that every scoring command takes, and what it does with its report.
-
-def command(table: str, /, *, truth: str, common: OnTables = ON_TABLES) -> int:
-    common.check(inputs=[table])
-    return common.finish(meter.report(against=rivals, name=..., **common.report_options()), inputs=[table])
-"""
+"""The options that every scoring command takes, and what it does with its report."""
 
 from collections.abc import Sequence
 from contextvars import ContextVar
@@ -17,7 +12,7 @@ from assay.api.report import Report, settled
 from assay.api.side_table import SideOptions
 from assay.core.errors import InputError
 from assay.stats.options import Options
-from assay.views.files import PathLike, check_output, write_whole
+from assay.views.files import PathLike, check_folder, check_report
 
 COMMAND_LINE: ContextVar[str | None] = ContextVar("command_line", default=None)
 
@@ -88,9 +83,13 @@ class Common(Options):
         settled(self.report_options())
         outputs = [path for path in (self.markdown, self.html) if path is not None]
         for path in outputs:
-            check_output(path, self._inputs(inputs))
+            check_report(path, self._inputs(inputs))
+        if self.plots:
+            check_folder(self.plots)
         if len({path.resolve() for path in outputs}) < len(outputs):
             raise InputError("--markdown and --html name the same file; give each its own")
+        if self.plots and self.plots.is_file():
+            raise InputError(f"{self.plots} is a file; give --plots a folder")
 
     def _inputs(self, inputs: Sequence[PathLike]) -> list[PathLike]:
         """Those that the command names, and those that these options do."""
@@ -111,13 +110,9 @@ class Common(Options):
 
     def _write(self, report: Report, inputs: Sequence[PathLike]) -> list[Path]:
         if self.markdown:
-            write_whole(self.markdown, report.to_markdown(), inputs)
+            report.to_markdown(self.markdown)
         if self.html:
-            from assay.views.html import to_html
-
-            write_whole(
-                self.html, to_html(report, report.exhibits, self._photographs(), COMMAND_LINE.get()), inputs
-            )
+            report.to_html(self.html, images=self._photographs(), command=COMMAND_LINE.get())
         if self.plots:
             from assay.views.plots import save_plots
 

@@ -79,6 +79,10 @@ class _Charts:
         band = None
         if self.has_band:
             z = normal_quantile(_BAND_LEVEL)
+            # The band bends along a straight stretch too, so it needs points there.
+            more = np.setdiff1d(np.linspace(0, 1, 101), fpr)
+            places = fpr.searchsorted(more)
+            fpr, tpr = np.insert(fpr, places, more), np.insert(tpr, places, np.interp(more, fpr, tpr))
             low, high = roc_band(fpr, tpr, lambda at: np.interp(at, fpr, tpr), *self.sweep.totals, z)
             # The true curve never falls, so the band is widened until neither edge does.
             band = np.minimum.accumulate(low[::-1])[::-1], np.maximum.accumulate(high)

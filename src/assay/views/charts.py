@@ -19,6 +19,7 @@ from assay.views.style import BLUE, COLOURS, DASHES, GREY, INK
 
 _PROBIT_TICKS = (1e-6, 1e-5, 1e-4, 0.001, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95, 0.99)
 _EDGE = 1e-12
+_ALONG_A_STEP = np.array([0, 1e-4, 1e-3, 0.01, 0.04, 0.12, 0.3, 0.5, 0.7, 0.88, 0.96, 0.99, 0.999, 0.9999])
 
 
 def draw_curves(ax: Axes, models: Mapping[str, Curves]) -> None:
@@ -31,6 +32,10 @@ def draw_curves(ax: Axes, models: Mapping[str, Curves]) -> None:
     _set_axis(ax, "x", chart.x)
     _set_axis(ax, "y", chart.y)
     ax.grid(True)
+
+
+def most_models(chart: Curves) -> int:
+    return len(COLOURS) if len(chart.lines) == 1 else 2
 
 
 def _colour_by_model(ax: Axes, models: Mapping[str, Curves]) -> Legend:
@@ -115,6 +120,8 @@ def draw_bars(ax: Axes, models: Mapping[str, Bars]) -> None:
 
 
 def _draw_line(ax: Axes, line: Line, chart: Curves, colour: str, rank: int) -> Artist:
+    if chart.x.scale == "probit":
+        line = replace(line, x=_subdivided(line.x), y=_subdivided(line.y), band=None)
     x, y = _place(line.x, chart.x), _place(line.y, chart.y)
     if line.band:
         low, high = (_place(end, chart.y) for end in line.band)
@@ -127,6 +134,12 @@ def _draw_line(ax: Axes, line: Line, chart: Curves, colour: str, rank: int) -> A
         point = _place(np.array([line.mark.x]), chart.x), _place(np.array([line.mark.y]), chart.y)
         ax.plot(*point, zorder=4, **_diamond(colour))
     return handle
+
+
+def _subdivided(rates: Array) -> Array:
+    """A straight step between two rates, as tied scores make, is an arc on probit axes."""
+    steps = rates[:-1, None] + np.diff(rates)[:, None] * _ALONG_A_STEP
+    return np.append(steps, rates[-1:])
 
 
 def _diamond(colour: str) -> dict[str, Any]:

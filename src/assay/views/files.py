@@ -9,6 +9,9 @@ from assay.core.errors import InputError
 
 PathLike = str | os.PathLike[str]
 
+_REPORT_SUFFIXES = (".html", ".htm", ".md", ".markdown")
+_REPORT_OPENINGS = (b"<!doctype html>", b"### ")
+
 
 def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
     """Raises what `write_whole` would, so that a long job can fail before it starts."""
@@ -16,9 +19,41 @@ def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
         _check(Path(path), inputs)
 
 
+def check_report(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
+    """A page or Markdown replaces only another report, so it also spares inputs that are not listed.
+
+    Those are the files that a pattern matches or another file names, and all that the library reads.
+    """
+    check_output(path, filter(os.path.isfile, inputs))
+    target = Path(os.path.realpath(path))
+    if _is_stream(Path(path)) or not target.exists() or target.suffix.lower() in _REPORT_SUFFIXES:
+        return
+    with _plain_errors(path), target.open("rb") as file:
+        opening = file.read(64)
+    if opening and not opening.lstrip().startswith(_REPORT_OPENINGS):
+        raise InputError(f"{path} is no report, and may be an input; choose another name, or delete it first")
+
+
+def write_report(path: PathLike, text: str) -> None:
+    check_report(path)
+    write_whole(path, text)
+
+
+def check_folder(path: PathLike) -> None:
+    """Raises if a folder is neither there nor can be made, and makes nothing."""
+    with _plain_errors(path):
+        nearest = next(filter(Path.exists, [Path(path), *Path(path).absolute().parents]))
+    if not nearest.is_dir():
+        raise InputError(f"cannot write into {path}: {nearest} is a file; name a folder")
+    if not os.access(nearest, os.W_OK):
+        raise InputError(f"cannot write into {path}: permission denied; choose another place")
+
+
 def _check(path: Path, inputs: Iterable[PathLike]) -> None:
     if _is_stream(path):
         return
+    if str(path) == "-":
+        raise InputError("name a file to write, or /dev/stdout, in place of -")
     target = Path(os.path.realpath(path))
     if target.is_dir():
         raise InputError(f"{path} is a folder; name a file to write")
@@ -52,6 +87,8 @@ def write_whole(path: PathLike, data: str | bytes, inputs: Iterable[PathLike] = 
 def _plain_errors(path: PathLike) -> Iterator[None]:
     try:
         yield
+    except BrokenPipeError:
+        raise
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from None
 

@@ -85,8 +85,10 @@ def _differences(result: Result) -> Forest:
     if is_bounded(result.primary, result.task):
         tested = (name for name, each in result.comparison.items() if each.low is not None)
         names += [name for name in tested if is_bounded(name, result.task)]
-    rows = {name: result.comparison[name] for name in list(dict.fromkeys(names))[:ROWS]}
+    names = list(dict.fromkeys(names))
+    rows = {name: result.comparison[name] for name in names[:ROWS]}
     caption = f"{_lines(result, rows)} ▲ is better, ▼ is worse and ● is inconclusive.".strip()
+    caption += f" These are the first {ROWS} of {len(names):,} rates." * (len(names) > ROWS)
     axis = " minus ".join(wording.clip(name, 21) for name in (result.model, result.rivals[0].name))
     verdicts: dict[str, str] = {name: difference.verdict for name, difference in rows.items()}
     return Forest("Paired differences", axis, rows, caption, 0, verdicts)

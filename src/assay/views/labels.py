@@ -66,6 +66,8 @@ def add_legend(ax: Axes, legend: Legend, below: bool = False) -> None:
     if not named:
         return
     handles, texts = zip(*named, strict=True)
+    for handle, text in named:
+        handle.set_label(text)  # For a caller who makes a legend of their own.
     if len(named) <= _ENTRIES_INSIDE and not below:
         ax.legend(handles, texts, loc="best").set_in_layout(False)
         return

@@ -11,7 +11,7 @@ from assay.views.sheets import BRIEF, detail_sheets, summary_sheets
 # An underscore inside a word, and a bracket that opens no link, are inert already.
 _MARKUP = re.compile(r"[\\`*<>|~&$#!]|(?<![^\W_])_|_(?![^\W_])|\](?=[(\[:])")
 # A forge links these even when they are escaped, and a mention would notify somebody.
-_LINKED = re.compile(r"@(?=\w)|#(?=\d)|:(?=//)|(?<=www)(?=\.)|:(?=[\w+-]+:)", re.IGNORECASE)
+_LINKED = re.compile(r"@(?=\w)|(?:#|\bGH-)(?=\d)|:(?=//)|(?<=www)(?=\.)|:(?=[\w+-]+:)", re.IGNORECASE)
 
 
 def to_markdown(result: Result) -> str:

@@ -2,10 +2,12 @@
 
 import io
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary, WeakSet
 
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import TightLayoutEngine
@@ -14,7 +16,7 @@ from assay.core.errors import InputError
 from assay.core.exhibits import Bars, Curves, Exhibit, Exhibits, Histogram, Matrix
 from assay.core.result import Result
 from assay.views import charts
-from assay.views.files import PathLike, check_output, write_whole
+from assay.views.files import PathLike, check_folder, check_output, write_whole
 from assay.views.forests import Forest, draw_forest, forests
 from assay.views.labels import literal
 from assay.views.matrices import draw_matrix
@@ -78,6 +80,10 @@ class Chart:
         return picture.getvalue(), ax
 
 
+_ON_AXES: WeakKeyDictionary[Axes, tuple[Chart, WeakSet[Artist]]] = WeakKeyDictionary()
+"""What `plot` last drew on each of the caller's axes."""
+
+
 def kinds(result: Result, exhibits: Mapping[str, Exhibits]) -> list[str]:
     """The charts that this result has."""
     own: Exhibits = next(iter(exhibits.values()), {})
@@ -117,16 +123,35 @@ def _are_alike(own: Exhibit, other: Exhibit) -> bool:
 
 
 def plot(kind: str, result: Result, exhibits: Mapping[str, Exhibits], ax: Axes | None = None) -> Axes:
-    """Draws on `ax`, or on a new pyplot figure, which a notebook shows."""
+    """Draws on `ax`, or on a new pyplot figure, which a notebook shows. Like curves already there stay."""
     wanted = chart(kind, result, exhibits)
     with house_style():
         if ax is None:
             from matplotlib import pyplot
 
             ax = pyplot.figure(figsize=_INCHES, layout="constrained").add_subplot()
+        wanted = _with_earlier_curves(wanted, ax)
+        before = set(ax.get_children())
         wanted.draw(ax)
         ax.set_title(literal(wanted.title, 46))
+        _ON_AXES[ax] = wanted, WeakSet(set(ax.get_children()) - before)
     return ax
+
+
+def _with_earlier_curves(wanted: Chart, ax: Axes) -> Chart:
+    """Takes another report's curves off `ax`, to be drawn again with these, each in its own colour."""
+    earlier, artists = _ON_AXES.get(ax, (wanted, WeakSet()))
+    shown, old, new = set(artists) & set(ax.get_children()), earlier.own, wanted.own
+    if not (shown and isinstance(old, Curves) and isinstance(new, Curves)):
+        return wanted
+    models = dict(earlier.models)
+    if old.title != new.title or not _are_alike(old, new) or len(models) >= charts.most_models(old):
+        return wanted
+    for artist in shown:
+        artist.remove()
+    for name, curves in wanted.models.items():
+        models[f"{name} {len(models) + 1}" if name in models else name] = curves
+    return replace(wanted, models=models)
 
 
 def save_plots(
@@ -139,10 +164,8 @@ def save_plots(
     """Writes each chart to `folder/KIND.FORMAT`, making the folder if need be."""
     if format not in _METADATA:
         raise InputError(f"plots cannot be saved as {format!r}; choose png, svg or pdf")
-    try:
-        Path(folder).mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot make the folder {folder}: {error.strerror}") from None
+    check_folder(folder)
+    Path(folder).mkdir(parents=True, exist_ok=True)
     paths = {kind: Path(folder, f"{kind}.{format}") for kind in kinds(result, exhibits)}
     protected = list(inputs)
     for path in paths.values():
