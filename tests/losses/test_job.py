@@ -247,3 +247,10 @@ def test_a_large_mask_adds_up_over_its_bands():
     truth = soft[:, ::-1] > 0.7
     index = 2 * (soft * truth).sum((1, 2)) / (soft + truth).sum((1, 2))
     assert losses.soft_dice(truth, probabilities=soft, reduction="none") == pytest.approx(1 - index)
+
+
+def test_a_flat_truth_is_one_mask():
+    truth, soft = [0, 1, -100], [[0.8, 0.2], [0.4, 0.6], [0.5, 0.5]]
+    assert losses.soft_dice(truth, probabilities=soft) == pytest.approx(1 - (1.6 / 2.2 + 1.2 / 1.8) / 2)
+    with pytest.raises(assay.InputError, match="score them apart"):
+        assay.loss(truth, probabilities=soft, loss="ce,dice")

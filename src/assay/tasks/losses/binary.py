@@ -120,6 +120,9 @@ def tversky(truth: ArrayLike, given: Prediction, settings: LossSettings) -> Term
         if kept is not None:
             kept = _by_class(kept.reshape(actual.shape), given.kind, settings)
         actual, scores = _by_class(actual, "truth", settings), _by_class(scores, given.kind, settings)
+    if scores.ndim == 2:
+        # Rows with a score for each class are the pixels of one mask.
+        actual, scores, kept = actual[None], scores[None], None if kept is None else kept[None]
 
     def sums(masks: slice, rows: slice) -> Floats:
         soft, true = scores[masks, rows], actual[masks, rows]
@@ -131,9 +134,9 @@ def tversky(truth: ArrayLike, given: Prediction, settings: LossSettings) -> Term
             soft, true = np.where(kept[masks, rows], soft, 0), true * kept[masks, rows]
         return _overlap(soft, true)
 
-    # A large mask goes a band at a time. With two axes, the second holds its classes.
-    bands = spans(scores.shape[1], max(1, _CELLS_IN_CACHE // max(1, scores[:1, :1].size)))
-    bands = bands if scores.ndim > 2 and bands else [slice(None)]
+    if not scores.size:
+        raise InputError(f"there is nothing to score: {given.kind} is empty")
+    bands = spans(scores.shape[1], max(1, _CELLS_IN_CACHE // scores[0, 0].size))
 
     def part(span: slice) -> Part:
         hits, marked, total = np.sum([sums(span, band) for band in bands], axis=0)

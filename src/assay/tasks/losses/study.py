@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from assay.core.arrays import Array, ArrayLike, Floats, as_array
+from assay.core.errors import InputError
 from assay.core.exhibits import Axis, Histogram
 from assay.core.result import Table
 from assay.core.units import Units
@@ -34,6 +35,10 @@ def reduce_batch(
         if builder not in by_builder:
             by_builder[builder] = builder(truth, given, settings).per_unit()
         columns[name], columns[f"{name} share"] = by_builder[builder]
+        if len(columns[name]) != len(columns[names[0]]):
+            raise InputError(
+                f"one of {names[0]} and {name} takes all these rows as a whole; score them apart"
+            )
     actual, shape = as_array(truth, "truth"), shape_of(given.values, given.kind)
     if actual.size > (rows := len(columns[names[0]])):
         return columns | {"checksum": _checksum(actual.reshape(rows, -1))}

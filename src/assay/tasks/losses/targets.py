@@ -9,7 +9,7 @@ from assay.core.arrays import Array, ArrayLike, Flags, as_array, as_floats, refu
 from assay.core.errors import InputError
 from assay.core.labels import Label, label_key, positive_flags, standard_flags
 from assay.metrics.probabilities import check_probabilities
-from assay.tasks.classification.classes import Coded, class_named, column_classes, column_names, declared
+from assay.tasks.classification.classes import Coded, column_classes, column_names, declared
 from assay.tasks.losses.settings import LossSettings
 from assay.tasks.losses.terms import Prediction
 
@@ -114,10 +114,7 @@ def as_binary(truth: ArrayLike, given: Prediction, settings: LossSettings) -> tu
                 return flags, kept
             check_probabilities(actual, "truth")
             return actual.astype(np.float64, copy=False), kept
-    positive = settings.positive
-    if positive is None and actual.dtype.kind in "OTU":
-        positive = class_named(getattr(given.values, "name", None), Coded.of(actual.ravel(), "truth").labels)
-    return positive_flags(actual.ravel(), positive).reshape(actual.shape), kept
+    return positive_flags(actual.ravel(), settings.positive, score=given.values).reshape(actual.shape), kept
 
 
 def class_weights(settings: LossSettings, classes: int) -> Array:
