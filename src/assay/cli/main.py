@@ -1,13 +1,14 @@
 """The `assay` command. Exit status: 0 done, 1 a requirement failed, 2 bad input or usage."""
 
+import errno
 import gc
+import io
 import os
 import shlex
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NoReturn
-
-from cyclopts import App, CycloptsError, Parameter
 
 from assay.core.errors import InputError
 from assay.core.version import VERSION
@@ -26,7 +27,12 @@ COMMANDS = {
 BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
 
 
-def _app() -> App:
+def _dispatch(args: Sequence[str]) -> int:
+    # Imported here, where Ctrl-C is already caught.
+    from cyclopts import App, CycloptsError, Parameter
+
+    from assay.cli.common import COMMAND_LINE
+
     app = App(
         name="assay",
         help="Score a model's predictions: exact figures, with error bars.",
@@ -34,52 +40,52 @@ def _app() -> App:
         default_parameter=Parameter(negative=()),
         result_action="return_value",
         help_format="plaintext",
+        suppress_keyboard_interrupt=False,
     )
     for place, (name, summary) in enumerate(COMMANDS.items()):
         app.command(f"assay.cli.{name}:{name}", name=name, help=summary, sort_key=place)
-    return app
-
-
-def main(args: Sequence[str]) -> int:
-    from assay.cli.common import COMMAND_LINE
-
     COMMAND_LINE.set(shlex.join(["assay", *args]))
     try:
-        status = _app()(list(args) or ["--help"], exit_on_error=False, print_error=False, help_on_error=False)
-        sys.stdout.flush()
-    except BrokenPipeError:
-        raise
+        status = app(list(args) or ["--help"], exit_on_error=False, print_error=False, help_on_error=False)
     except CycloptsError as error:
-        return _refuse(error.__cause__ if isinstance(error.__cause__, InputError) else error)
-    except InputError as error:
-        return _refuse(error)
-    except OSError as error:
-        return _refuse(f"{error.filename or 'cannot read or write'}: {error.strerror or error}")
-    except MemoryError:
-        return _refuse("out of memory; score fewer figures with --metrics, or use a larger machine")
+        raise InputError(error.__cause__ if isinstance(error.__cause__, InputError) else error) from None
+    sys.stdout.flush()
     return int(status or 0)
 
 
-def _refuse(cause: object) -> int:
+def main(args: Sequence[str]) -> int:
+    try:
+        return _dispatch(args)
+    except KeyboardInterrupt:
+        return _stop("interrupted", INTERRUPTED)
+    except BrokenPipeError:
+        return PIPE_CLOSED
+    except InputError as error:
+        return _stop(error)
+    except OSError as error:
+        if error.errno == errno.ENOSPC:
+            return _stop(f"cannot write {error.filename or 'the output'}: the disk is full; free some space")
+        return _stop(f"{error.filename or 'cannot read or write'}: {error.strerror or error}")
+    except MemoryError:
+        return _stop("out of memory; score fewer figures with --metrics, or use a larger machine")
+
+
+def _stop(cause: object, status: int = BAD_INPUT) -> int:
     # A message may quote the user's text, which must not steer the terminal.
     line = "".join(char if char.isprintable() else repr(char)[1:-1] for char in " ".join(str(cause).split()))
-    print(f"assay: {line}", file=sys.stderr)
-    return BAD_INPUT
+    with suppress(OSError):
+        print(f"assay: {line}", file=sys.stderr, flush=True)
+    return status
 
 
 def run() -> NoReturn:
     # Imports make many objects and no garbage: collecting them, now or at exit, is a tenth of a short run.
     gc.set_threshold(500_000)
-    try:
-        status = main(sys.argv[1:])
-    except KeyboardInterrupt:
-        print("assay: interrupted", file=sys.stderr)
-        status = INTERRUPTED
-    except BrokenPipeError:
-        status = PIPE_CLOSED
+    # A stream that the shell closed is None.
+    sys.stdout, sys.stderr = (stream or io.StringIO() for stream in (sys.stdout, sys.stderr))
+    status = main(sys.argv[1:])
     if status > 1:
         # Python would try again to flush a closed pipe or a full disk, and wait for busy threads.
-        sys.stderr.flush()
         os._exit(status)
     gc.freeze()
     sys.exit(status)
