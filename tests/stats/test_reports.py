@@ -134,6 +134,65 @@ def test_several_rivals_are_ranked_with_holms_correction():
     assert far.comparison["roc_auc"].p_adjusted == pytest.approx(2 * far.comparison["roc_auc"].p)
 
 
+def test_no_rival_is_lost_to_a_name():
+    truth, score = scored(50)
+    reports = [
+        assay.classify(truth, score=score, name=name) for name in ("model 2", "model", "a 5", "a", "a")
+    ]
+    assert len({rival.name for rival in assay.compare(*reports).rivals}) == 4
+
+
+@pytest.mark.parametrize("group", [None, np.arange(400) % 20])
+def test_an_unchanged_model_passes_a_gate_on_the_difference(group):
+    truth, score = scored()
+    for job, gate in ((assay.classify, "diff.roc_auc.low>=-0.001"), (assay.verify, "diff.eer.high<=0.001")):
+        assert job(truth, score=score, against=score, group=group, require=gate).passed
+
+
+def test_equal_counts_or_perfect_scores_do_not_prove_two_models_alike():
+    truth, score = scored(40)
+    pred = (score >= 0.5) * 1
+    same_hits = assay.classify(truth, pred=pred, against=pred * truth, metrics=["recall"])
+    perfect = assay.classify(truth, score=truth + score, against=truth + 1 - score)
+    assert same_hits.comparison["recall"].low < -0.05
+    assert perfect.comparison["roc_auc"].low < -0.05
+
+
+def test_the_notes_tell_of_the_rival_too():
+    truth, score = scored()
+    evasive = np.where(abs(score - truth) > 0.5, np.nan, score)
+    notes = assay.verify(truth, score, against={"evasive": evasive}).notes
+    assert any(note.startswith("evasive: ") and "failed to acquire" in note for note in notes)
+    usual, strict = (assay.classify(truth, score=score, threshold=at, name=f"at {at}") for at in (0.5, 0.6))
+    assert assay.compare(usual, strict).notes == ["at 0.6: It was scored with threshold=0.6, not 0.5."]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"weight": np.full(400, 1e-100)}, "divide all weights"),
+        ({"require": [0.9]}, "cannot read the requirement"),
+        ({"group": [np.arange(400)] * 3}, "one column or two, not 3"),
+        ({"metrics": []}, "metrics is empty"),
+    ],
+)
+def test_bad_options_are_named(options, message):
+    truth, score = scored()
+    for job in (assay.classify, assay.verify):
+        with pytest.raises(assay.InputError, match=message):
+            job(truth, score=score, **options)
+
+
+def test_an_accumulator_is_compared_only_with_accumulators():
+    meter = assay.Verification(metrics="eer,roc_auc").update(*scored())
+    with pytest.raises(assay.InputError, match="not Report"):
+        meter.report(against=meter.report())
+
+
+def test_a_figure_formats_as_its_value():
+    assert f"{assay.Figure(0.5, 0.4, 0.6):.0%}" == "50%"
+
+
 def test_ids_pair_shuffled_reports():
     truth, score = scored()
     other, ids = scored(seed=5)[1], np.arange(400)
@@ -153,6 +212,7 @@ def test_ids_pair_shuffled_reports():
         (lambda t, s: assay.classify(t, score=s, ids=np.arange(1, 401)), "same ids"),
         (lambda t, s: assay.classify(t, score=s, weight=s), "weights"),
         (lambda t, s: assay.classify(t, score=s, group=np.arange(400) % 9), "groups"),
+        (lambda t, s: assay.classify(t, score=1 - s, positive=0), "positive class"),
         (lambda t, s: assay.verify(t, score=s), "verify"),
         (lambda t, s: pickle.loads(pickle.dumps(assay.classify(t, score=s))), "pickled"),
     ],
@@ -171,6 +231,23 @@ def test_a_slice_is_its_rows_scored_alone_and_only_the_bad_one_is_flagged():
     alone = assay.classify(truth[region == "a"], score=score[region == "a"])
     assert report.slices["region=a"].metrics == alone.metrics
     assert [name for name, part in report.slices.items() if part.worse] == ["region=c"]
+    assert report.slices["region=a"].p_adjusted == 1
+
+
+@pytest.mark.parametrize(
+    ("batches", "names"),
+    [
+        ([[1.0, np.nan], [1.0, 2.0]], ["(blank)", "1", "2"]),
+        ([[1.0, 1.5], [1, None]], ["(blank)", "1", "1.5"]),
+        ([np.float32([0.1, 2])], ["0.1", "2"]),
+        ([np.array(["2020-01-01", "2020-01-02"], "datetime64[ns]")], ["2020-01-01", "2020-01-02"]),
+    ],
+)
+def test_a_slice_has_one_plain_name_whatever_its_batch_holds(batches, names):
+    meter = assay.Classification()
+    for values in batches:
+        meter.update([0, 1], pred=[0, 1], by={"x": values})
+    assert list(meter.report().slices) == [f"x={name}" for name in names]
 
 
 def test_equal_slices_are_seldom_flagged():

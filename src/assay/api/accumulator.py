@@ -89,6 +89,12 @@ class Accumulator(ABC, Generic[Batch]):
         """The figures so far. `against` is another model's accumulator, or several by name."""
         _, _, settings = settled(options)
         rivals = against if isinstance(against, Mapping) else {} if against is None else {"other": against}
+        if strays := [
+            type(rival).__name__ for rival in rivals.values() if not isinstance(rival, Accumulator)
+        ]:
+            raise InputError(
+                f"against takes an accumulator or a dict of them, not {strays[0]}; reports go to compare"
+            )
         studies = {str(name): rival._whole_study(settings) for name, rival in rivals.items()}
         return Report.of(self._whole_study(settings), studies, options)
 
@@ -100,8 +106,12 @@ class Accumulator(ABC, Generic[Batch]):
             raise InputError("there is nothing to score: no data has been given")
         batches, parts = zip(*self._kept, strict=True)
         units = Units.joined(parts)
-        if units.weight is not None and not units.weight.any():
+        largest = 1.0 if units.weight is None else units.weight.max()
+        if not largest:
             raise InputError("every weight is 0, so there is nothing to score")
+        # MCC multiplies four sums of weights.
+        if not 1e-50 <= largest <= 1e50:
+            raise InputError(f"the largest weight is {largest:.3g}, too far from 1; divide all weights by it")
         return batches, units
 
 
@@ -121,7 +131,7 @@ def _unlike(ours: Any, theirs: Any) -> str:
 
 
 def gathered(batches: Sequence[Columns], units: Units) -> tuple[Columns, Units]:
-    """The batches end to end. A unit that came twice counts once if its copies agree, and is an error if not."""
+    """The batches end to end. A repeated unit counts once if its copies agree, and is an error if not."""
     columns = batches[0]
     if len(batches) > 1:
         columns = {name: np.concatenate([batch[name] for batch in batches]) for name in columns}

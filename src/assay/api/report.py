@@ -45,7 +45,7 @@ def settled(options: ReportOptions) -> tuple[str, list[Requirement], Options]:
     return str(name), [Requirement.parse(str(one)) for one in expressions], Options(**rest)
 
 
-class UnknownFigure(InputError, KeyError):
+class UnknownFigureError(InputError, KeyError):
     __str__ = InputError.__str__
 
 
@@ -92,7 +92,7 @@ class Document(Result):
     ) -> str:
         """One page that works offline.
 
-        `images` is a folder of the photographs, for the gallery. `command` is shown as the way to reproduce it.
+        `images` is a folder of the photographs, for the gallery. `command` is shown as the way to repeat it.
         """
         from assay.views.html import to_html
 
@@ -140,14 +140,14 @@ def _saved(text: str, path: Path | None) -> str:
 
 
 class Report(Document):
-    """One model's figures: `report["roc_auc"]`, `report["recall[class=cat]"]`, `report["f1[region=north]"]`."""
+    """One model's figures: `report["f1"]`, `report["recall[class=cat]"]`, `report["f1[region=north]"]`."""
 
     def __getitem__(self, name: str) -> Figure:
         subject = Subject.parse(str(name))
         try:
             return look_up(self, Subject(name) if subject.is_difference else subject)
         except InputError as error:
-            raise UnknownFigure(str(error)) from None
+            raise UnknownFigureError(str(error)) from None
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.metrics)
@@ -158,7 +158,7 @@ class Comparison(Document):
 
     def __getitem__(self, name: str) -> Difference:
         if name not in self.comparison:
-            raise UnknownFigure(str(no_such_figure(name, self.comparison)))
+            raise UnknownFigureError(str(no_such_figure(name, self.comparison)))
         return self.comparison[name]
 
     def __iter__(self) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Labels of any kind become codes into their sorted distinct values, or flags of the positive class."""
 
+import re
 from collections.abc import Sequence
 from functools import reduce
 from numbers import Real
@@ -16,8 +17,11 @@ from assay.core.threads import parallel, spans
 Label: TypeAlias = str | int | float | bool
 
 _ROWS_PER_JOB = 1 << 18
+_FEW_ROWS = 1 << 12
 _FLAGGED_IN_ONE_PASS = frozenset(map(np.dtype, (np.int64, np.int32, np.int8, np.float64, np.float32)))
 _NEITHER_PAIR = 3
+SWAPPED = "are the truth and the scores swapped?"
+_SCORE_WORD = re.compile(r"(?i)^\W?(probability|proba|prob|score|logit|pred|p)[\W_]?")
 _GAPS = ("None", "nan", "<NA>", "NaT")
 
 
@@ -28,6 +32,8 @@ def as_column(values: ArrayLike, name: str) -> Array:
         return array
     if array.ndim == 2 and array.shape[1] == 1:
         return array[:, 0]
+    if not array.ndim:
+        raise InputError(f"{name} is one {type(values).__name__}; give a list or an array with a value a row")
     raise InputError(f"{name} has shape {array.shape}; give one value a row")
 
 
@@ -88,9 +94,14 @@ def _encode_objects(values: Sequence[Any], name: str) -> tuple[Array, Array]:
     return _sorted(codes, _plain(list(index), codes, name))
 
 
+def is_gap(cell: object) -> bool:
+    """Whether it is one of the ways in which Python, NumPy and pandas write a missing value."""
+    return not isinstance(cell, str) and str(cell) in _GAPS
+
+
 def _plain(distinct: list[Any], codes: Array, name: str) -> Array:
     """Python objects as a NumPy array of one kind."""
-    gaps = [not isinstance(label, str) and str(label) in _GAPS for label in distinct]
+    gaps = list(map(is_gap, distinct))
     if any(gaps):
         refuse_rows(np.array(gaps)[codes], name, "missing")
     numbers = [label for label in distinct if isinstance(label, Real | np.bool_)]
@@ -121,6 +132,10 @@ def _encode_fixed_width(array: Array) -> tuple[Array, Array]:
     codes = np.empty(len(array), np.int32)
     if not len(array):
         return codes, array.copy()
+    if array.dtype.kind == "i" and len(array) <= _FEW_ROWS and 0 <= array.min() <= array.max() < _FEW_ROWS:
+        is_present = np.bincount(array) > 0
+        (is_present.cumsum(dtype=np.int32) - 1).take(array, out=codes)
+        return codes, is_present.nonzero()[0].astype(array.dtype)
     word = f"u{np.gcd(array.itemsize, 8)}"
 
     def number(span: slice) -> Array:
@@ -168,12 +183,24 @@ def is_standard_pair(labels: Sequence[Label]) -> bool:
     return keys is not None and (keys <= {0, 1} or keys <= {-1, 1})
 
 
+def class_named(column: Any, labels: Sequence[Label]) -> Label | None:
+    """The class that a lone column of scores is named after, as `cat` and `prob_cat` are."""
+    if isinstance(column, str) and not is_standard_pair(labels):
+        for name in (column, _SCORE_WORD.sub("", column)):
+            if (place := find_label(name, labels)) is not None:
+                return labels[place]
+    return None
+
+
 def positive_code(labels: Sequence[Label], positive: Any, name: str, *, partial: bool = False) -> int | None:
     """Where the positive class stands among `labels`, or None if it rightly does not occur."""
     if positive is None:
+        if any(isinstance(label, float) and not label.is_integer() for label in labels[:100]):
+            raise InputError(f"{name} holds numbers such as {a_few(labels, 3)}, not labels; {SWAPPED}")
         if not is_standard_pair(labels):
+            many = f" ({len(labels):,} labels: is it an id?)" if len(labels) > 50 else ""
             raise InputError(
-                f"{name} holds {a_few(labels)}; say which label is the positive class "
+                f"{name} holds {a_few(labels)}{many}; say which label is the positive class "
                 "with positive= (--positive on the command line)"
             )
         return find_label(1, labels)
@@ -184,11 +211,17 @@ def positive_code(labels: Sequence[Label], positive: Any, name: str, *, partial:
 
 
 def positive_flags(
-    truth: ArrayLike, positive: Any = None, name: str = "truth", *, partial: bool = False
+    truth: ArrayLike,
+    positive: Any = None,
+    name: str = "truth",
+    *,
+    partial: bool = False,
+    score: ArrayLike = None,
 ) -> Flags:
     """Whether each row is positive. A bool array comes back as it is, so copy what is kept.
 
     `partial` says that the rows are one batch of many, which need not hold the positive class.
+    `score` is the column of scores, which may be named after that class.
     """
     if not is_text_column(truth):
         truth = as_column(truth, name)
@@ -197,6 +230,8 @@ def positive_flags(
             if flags is not None:
                 return flags
     codes, labels = encode(truth, name)
+    if positive is None and not partial:
+        positive = class_named(getattr(score, "name", None), labels.tolist())
     code = positive_code(labels.tolist(), positive, name, partial=partial)
     matches: Flags = codes == (-1 if code is None else code)
     return matches

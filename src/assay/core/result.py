@@ -32,6 +32,9 @@ class Figure:
     def __float__(self) -> float:
         return self.value
 
+    def __format__(self, spec: str) -> str:
+        return format(self.value, spec) if spec else str(self)
+
     def to_dict(self) -> dict[str, Any]:
         if math.isinf(self.value):
             return {"value": None, "reason": "infinite" if self.value > 0 else "minus infinity"}

@@ -8,7 +8,7 @@ import numpy as np
 
 from assay.core.arrays import Array, ArrayLike, Floats, Integers, as_array, as_weights
 from assay.core.errors import InputError, a_few
-from assay.core.labels import encode
+from assay.core.labels import encode, is_gap
 
 BLANK = "(blank)"
 
@@ -49,7 +49,7 @@ class Keys:
             return parts[0]
         pieces = [part.values for part in parts if len(part.values)] or [parts[0].values]
         if len({piece.dtype.kind in "OSTU" for piece in pieces}) > 1:
-            pieces = [piece.astype(str) for piece in pieces]
+            pieces = [_as_text(piece) for piece in pieces]
         recode, values = encode(np.concatenate(pieces), "keys")
         starts = np.cumsum([0, *(len(part.values) for part in parts)])
         codes = [recode[start:][part.codes] for start, part in zip(starts, parts, strict=False)]
@@ -60,6 +60,12 @@ class Keys:
 
     def decoded(self) -> Array:
         return self.values[self.codes]
+
+    @property
+    def names(self) -> list[str]:
+        """Each of `values` as a report writes it."""
+        names: list[str] = _as_text(self.values).tolist()
+        return names
 
 
 @dataclass(frozen=True)
@@ -150,13 +156,16 @@ def _named(columns: ArrayLike, default: str) -> dict[str, ArrayLike]:
         return {str(name): columns[name] for name in getattr(columns, "column_names", columns.columns)}
     if isinstance(columns, list | tuple) and columns and np.ndim(columns[0]) == 1:
         named = [(getattr(column, "name", None), column) for column in columns]
-        return {str(name or f"{default}{place}"): column for place, (name, column) in enumerate(named, 1)}
+        found = {str(name or f"{default}{place}"): column for place, (name, column) in enumerate(named, 1)}
+        if len(found) < len(columns):
+            raise InputError("two of the columns have the same name; pass a dict that names each")
+        return found
     return {str(getattr(columns, "name", None) or default): columns}
 
 
 def _group_columns(group: ArrayLike) -> list[ArrayLike]:
     pairs = getattr(group, "ndim", 1) == 2 and not hasattr(group, "columns")
-    if pairs or (isinstance(group, list) and len(group) > 2 and np.ndim(group[0]) == 1):
+    if pairs or (isinstance(group, list | tuple) and len(group) > 2 and np.shape(group[0]) == (2,)):
         columns = list(as_array(group, "group").T)
     elif isinstance(group, list | tuple) and group and np.ndim(group[0]) == 1:
         columns = list(group)
@@ -175,6 +184,15 @@ def _slice_keys(column: ArrayLike, name: str, count: int) -> Keys:
         cells = np.asarray(column, dtype=object)
         if cells.shape != (count,):
             raise
-    gaps = ("None", "nan", "<NA>", "NaT")
-    text = [BLANK if not isinstance(cell, str) and str(cell) in gaps else str(cell) for cell in cells]
-    return Keys.of(text, name, count)
+    return Keys.of([BLANK if is_gap(cell) else _name(cell) for cell in cells], name, count)
+
+
+def _name(value: object) -> str:
+    """A whole number reads the same whether or not a gap or a fraction made its batch floats."""
+    return str(value).removesuffix(".0") if isinstance(value, float | np.floating) else str(value)
+
+
+def _as_text(values: Array) -> Array:
+    if values.dtype.kind == "M":
+        return np.datetime_as_string(values, "auto")
+    return np.array(list(map(_name, values)), str) if values.dtype.kind == "f" else values.astype(str)

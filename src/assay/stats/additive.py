@@ -22,7 +22,7 @@ class Additive:
     formula: Callable[[Totals], Sequence[Reading]]
     """Each total has its sums' shape, or a lane axis before it: index with `...` and reduce over -1."""
     hits: Mapping[str, Callable[[Mapping[str, Any]], Any]] | None = None
-    """For figures that are a share of right units, whether each unit is right, from `sums`. McNemar needs it."""
+    """For figures that are a share of right units, whether each is right, from `sums`. McNemar needs it."""
 
     def take(self, units: Integers) -> "Additive":
         return replace(self, sums={name: sums.take(units) for name, sums in self.sums.items()})
@@ -56,7 +56,7 @@ def read_rate(
     positive: str = "positive",
     counts_units: bool = True,
 ) -> Reading:
-    """A rate with its support and reason. Closed forms hold only where the counts are of units, not pixels."""
+    """A rate with its support and reason. Closed forms hold only for counts of units, not of pixels."""
     return Reading(
         name or rate.name,
         rate,

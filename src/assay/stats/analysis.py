@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from assay.core.errors import InputError, a_few
 from assay.core.result import Difference, Figure, Result, Rival
+from assay.core.spellings import on_spellings
 from assay.core.version import VERSION
 from assay.stats.comparison import differences, with_verdicts
 from assay.stats.evidence import Study
@@ -28,6 +29,11 @@ def analyse(
     figures = estimate(study, options)
     primary = _primary(study, figures, options)
     signs = {figure: reading.metric.sign for figure, reading in figures.readings.items()}
+    ranked = _ranked(study, rivals, signs, primary, options)
+    sliced = slices(study, primary, signs[primary], options)
+    notes = [*study.notes(figures.overall), *_notes(study, options), *on_spellings(sliced, "slices")]
+    for rival in ranked:
+        notes += _notes_on(rival, rivals[rival.name], study, notes)
     result = Result(
         task=study.task,
         model=name,
@@ -38,10 +44,10 @@ def analyse(
         primary=primary,
         metrics=figures.overall,
         per_class=figures.per_class,
-        slices=slices(study, primary, signs[primary], options),
-        rivals=_ranked(study, rivals, signs, primary, options),
+        slices=sliced,
+        rivals=ranked,
         tables=study.tables,
-        notes=[*study.notes(figures.overall), *_notes(study, options)],
+        notes=notes,
     )
     gates = [
         requirement.check(
@@ -64,7 +70,7 @@ def _primary(study: Study, figures: Figures, options: Options) -> str:
         raise no_such_figure(options.primary, figures.overall)
     if figures.overall[options.primary].optimistic:
         raise InputError(
-            f"{options.primary} picks its threshold by looking at the truth, so it cannot be the primary figure"
+            f"{options.primary} picks its threshold from the truth, so it cannot be the primary figure"
         )
     return options.primary
 
@@ -85,6 +91,16 @@ def _notes(study: Study, options: Options) -> Iterator[str]:
     if options.interval != "none" and (count := independent_units(study.units)) < FEWEST_UNITS:
         unit = "group" if study.units.group else study.unit_name
         yield f"There are no intervals: they need at least {FEWEST_UNITS} {unit}s, and this data has {count}."
+
+
+def _notes_on(rival: Rival, theirs: Study, ours: Study, said: Sequence[str]) -> list[str]:
+    """A verdict is only as sound as the other model's figures."""
+    unlike = [
+        f"It was scored with {key}={theirs.conventions[key]}, not {value}."
+        for key, value in ours.conventions.items()
+        if str(theirs.conventions.get(key, value)) != str(value)
+    ]
+    return [f"{rival.name}: {note}" for note in (*unlike, *theirs.notes(rival.metrics)) if note not in said]
 
 
 def _ranked(

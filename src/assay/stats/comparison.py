@@ -10,6 +10,7 @@ import numpy as np
 from assay.core.arrays import Array, Floats
 from assay.core.result import Difference, Verdict
 from assay.metrics.metric import Metric
+from assay.metrics.rates import Rate
 from assay.stats.bootstrap import Found, Lanes, lanes_of, resample
 from assay.stats.distributions import normal_quantile, student_quantile
 from assay.stats.evidence import Study
@@ -115,6 +116,9 @@ def _resampled_tests(
         return one - two, support + other_support
 
     bias, variance, units, variance_units = resample(gaps, len(pairs), draws, options)
+    if not variance.any() and _is_unchanged(pairs):
+        yield from [Test(0.0, 0.0, 1.0, "identical in every resample")] * len(pairs)
+        return
     flips = (
         _sign_flips(gaps, draws) if draws.draws <= _MOST_UNITS_FOR_SIGN_FLIPS else np.full(len(pairs), np.nan)
     )
@@ -129,7 +133,7 @@ def _resampled_tests(
             half = (ceiling - floor) * pull / (count + pull) if math.isfinite(ceiling - floor) else 0.0
             p = float(abs(gap) < 1e-12)
         else:
-            error = math.sqrt(variance[place])
+            error = math.sqrt(variance[place] + _unseen_variance(one, two, ours.units.weight))
             half = error * student_quantile(options.level, variance_units[place])
             # The interval holds the estimate, so the test takes whichever centre is nearer to zero.
             nearer = min(abs(gap), abs(centre)) if gap * centre > 0 else 0.0
@@ -140,6 +144,29 @@ def _resampled_tests(
         yield Test(
             float(centre - half), float(centre + half), p, f"{method}, sign flips" if flipped else method
         )
+
+
+def _is_unchanged(pairs: Sequence[tuple[_Side, _Side]]) -> bool:
+    """Whether figures that never parted show one model given twice, which must pass a gate on the difference.
+
+    Unlike models can share their counts, or a perfect score, by chance.
+    """
+    metrics = [(one.found.reading.metric, one.value) for one, _ in pairs]
+    return all(one.value == two.value for one, two in pairs) and any(
+        not isinstance(metric, Rate) and value not in metric.range for metric, value in metrics
+    )
+
+
+def _unseen_variance(ours: _Side, theirs: _Side, weight: Floats | None) -> float:
+    """Resampling misses 1/n of the variance of a class of n. How far its gap strays shows that variance."""
+    if (first := ours.found.reading.terms) is None or (second := theirs.found.reading.terms) is None:
+        return 0.0
+    (one, support), (two, _) = ((value[own > 0], own[own > 0]) for value, own in (first, second))
+    if len(one) != len(two):
+        return 0.0
+    size = np.maximum(support / (1 if weight is None else weight[weight > 0].mean()), 1)
+    strays = one - two - np.mean(one - two)
+    return float((strays**2 / size).sum()) / len(size) ** 2
 
 
 def _sign_flips(gaps: Lanes, draws: Plan) -> Floats:

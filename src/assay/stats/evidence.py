@@ -37,6 +37,8 @@ class Reading:
     """What each unit contributed, where two models have a better test than the paired bootstrap."""
     excess: Callable[["Clusters"], Any] | None = None
     """How far the figure runs above its value on unlimited data, where resampling cannot tell, as for AP."""
+    terms: tuple[Any, Any] | None = None
+    """For a plain mean over classes that may be very rare: each class's value and support."""
     optimistic: bool = False
     """The figure looked at the truth to pick its threshold, and so gets no interval."""
 
@@ -70,7 +72,7 @@ class Evidence(Protocol):
         """The figures, with a weight for each unit."""
 
     def resampler(self, clusters: Clusters) -> Resampler:
-        """Does once what all resamples share. In a lane, a unit weighs its weight times its cluster's count."""
+        """Does once what resamples share. In a lane, a unit weighs its weight times its cluster's count."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,6 +9,7 @@ import numpy as np
 
 from assay.core.errors import InputError, a_few
 from assay.core.result import Figure
+from assay.metrics.catalogue import describe
 from assay.stats.bootstrap import Found, lanes_of, resample
 from assay.stats.evidence import Reading, Study
 from assay.stats.options import Options
@@ -31,7 +32,11 @@ class Figures(NamedTuple):
 
 def no_such_figure(name: str, known: Iterable[str]) -> InputError:
     names = list(dict.fromkeys(known))
-    close = difflib.get_close_matches(name.lower(), names, 1) or [one for one in names if name.lower() in one]
+    close = (
+        [one for one in names if (metric := describe(one)) and name.lower() in metric.synonyms]
+        or difflib.get_close_matches(name.lower(), names, 1)
+        or [one for one in names if name.lower() in one]
+    )
     hint = f" (did you mean {close[0]!r}?)" if close else ""
     return InputError(f"this report has no figure {name!r}{hint}; it has {a_few(names, 60)}")
 

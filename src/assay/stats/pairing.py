@@ -23,7 +23,7 @@ def aligned(ours: Study, theirs: Study) -> Study:
     if (unlike := differing(ours.truth(), theirs.truth())).any():
         raise InputError(
             f"the two models' truth differs at {unlike.sum():,} {unit}s ({ours.units.name_ids(unlike)}); "
-            f"score both on the same truth, in one order or with ids"
+            f"score both on the same truth and positive class, in one order or with ids"
         )
     if not _same_weights(ours.units, theirs.units):
         raise InputError("the models were scored with different weights; give both the same")

@@ -35,8 +35,11 @@ class Plan:
         if self.sides is None:
             return np.ascontiguousarray(draws)
         first, second = self.sides
-        counts: Array = draws[first]
-        np.multiply(counts, draws[second], out=counts, where=(first != second)[:, None])
+        counts: Array = draws.take(first, 0)
+        counts *= draws.take(second, 0)
+        # A trial within one identity is drawn with it, once.
+        within = first == second
+        counts[within] = draws[first[within]]
         return counts
 
     def resamples(self, seed: int, span: slice) -> Array:
@@ -80,7 +83,7 @@ def plan(units: Units, seed: int) -> Plan:
 
 
 def _identities(units: Units) -> tuple[Integers, Floats]:
-    """Each side's codes, in one numbering since a speaker may stand on either side, and each code's weight."""
+    """Each side's codes, in one numbering since a speaker may stand on either, and each code's weight."""
     keys = Keys.joined(units.group)
     sides = keys.codes.reshape(len(units.group), -1)
     return sides, np.sum([np.bincount(side, units.weight, len(keys.values)) for side in sides], 0, np.float64)

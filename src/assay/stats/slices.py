@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -32,9 +33,7 @@ def partition(units: Units, column: str) -> dict[str, Integers]:
     order = np.argsort(keys.codes.astype(np.min_scalar_type(len(sizes))), kind="stable")
     present = sizes > 0
     parts = np.split(order, np.cumsum(sizes[present])[:-1])
-    return {
-        f"{column}={value}": part for value, part in zip(keys.values[present].tolist(), parts, strict=True)
-    }
+    return {f"{column}={name}": part for name, part in zip(compress(keys.names, present), parts, strict=True)}
 
 
 def slices(study: Study, primary: str, sign: int, options: Options) -> dict[str, Slice]:
@@ -55,10 +54,10 @@ def slices(study: Study, primary: str, sign: int, options: Options) -> dict[str,
         found |= {name: Slice(count, figures.overall) for name, (figures, count, _) in each.items()}
         tested = {name: one for name in each if (one := found[name].metrics[primary]).low is not None}
         gaps.update(_against_the_rest(tested, {name: each[name][2] for name in tested}, options.level))
-    for name, p in holm({name: math.erfc(abs(gap) / math.sqrt(2)) for name, gap in gaps.items()}).items():
-        found[name] = replace(
-            found[name], p_adjusted=p, worse=p < 1 - options.level and sign * gaps[name] < 0
-        )
+    # Twice the one-sided p: as strict as a verdict, and 1 for a slice that is better than the rest.
+    chances = {name: math.erfc(-sign * gap / math.sqrt(2)) for name, gap in gaps.items() if sign}
+    for name, p in holm(chances).items():
+        found[name] = replace(found[name], p_adjusted=p, worse=p < 1 - options.level)
     return found
 
 

@@ -118,7 +118,9 @@ def _slices(result: Result, room: Room) -> Sheet:
     header = [*words("slice", f"{result.unit_name}s"), first, *words("p", "flag"), *rest]
     footnotes = remarks((key, result.slices[key].metrics.get(result.primary, ABSENT)) for key in keys)
     if any(part.p_adjusted is not None for part in result.slices.values()):
-        footnotes.append(f"p compares each slice's {result.primary} with the rest's, with Holm's correction.")
+        footnotes.append(
+            f"p tests whether a slice's {result.primary} is worse than the rest's, with Holm's correction."
+        )
     footnotes += _left_out(len(keys), len(result.slices), "slice", "worst")
     return without_blank_columns(Sheet("Slices", header, rows, footnotes))
 
