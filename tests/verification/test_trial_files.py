@@ -191,3 +191,15 @@ def test_usage_errors_are_one_line(arguments, message):
     assert run.status == 2
     assert message in run.stderr
     assert run.stderr.count("\n") == 1
+
+
+def test_lists_of_scores_have_no_columns_to_name():
+    lists = (
+        "--genuine",
+        EXAMPLES / "verification/genuine.txt",
+        "--impostor",
+        EXAMPLES / "verification/impostor.txt",
+    )
+    run = run_assay("verify", *lists, "--weight", "w")
+    assert run.status == 2
+    assert "lists of scores have none" in run.stderr

@@ -7,8 +7,10 @@ import pytest
 from support import need
 
 import assay
+from assay.api.verify_inputs import InputOptions, Inputs
 from assay.metrics import operating_points, sweep
 from assay.metrics.catalogue import describe
+from assay.tasks.verification.settings import SettingOptions, Settings
 
 RULES = {
     "interpolated": "eer_interpolated",
@@ -279,3 +281,8 @@ def test_memory_is_linear_in_distinct_scores():
 def test_bad_input_is_named(options, message):
     with pytest.raises(assay.InputError, match=message):
         assay.verify(**{"truth": [0, 1], "score": [0.1, 0.9]} | options)
+
+
+def test_the_typed_keywords_are_the_ones_that_are_read():
+    assert list(SettingOptions.__annotations__) == list(Settings.__annotations__)
+    assert {"truth", "score", *InputOptions.__annotations__} == set(Inputs.__annotations__)

@@ -7,14 +7,14 @@ from typing import Any, Self, Unpack
 
 from assay.api.accumulator import Accumulator, Columns, gathered
 from assay.api.ranking import flags_and_scores
-from assay.api.report import Report, settled
-from assay.api.verify_inputs import Inputs, is_path
+from assay.api.report import Report, ReportOptions, settled
+from assay.api.verify_inputs import InputOptions, Inputs, is_path
 from assay.core.arrays import Array, ArrayLike, check_same_index
 from assay.core.errors import InputError
 from assay.core.units import UnitColumns, Units
 from assay.stats.evidence import Study
-from assay.stats.options import Options
-from assay.tasks.verification.settings import Settings
+from assay.stats.options import Options, figure_names
+from assay.tasks.verification.settings import SettingOptions, Settings
 from assay.tasks.verification.study import study
 
 
@@ -25,9 +25,11 @@ class Verification(Accumulator[Columns]):
     `cost_false_alarm`, as in `assay verify --help`.
     """
 
-    def __init__(self, *, metrics: str | Iterable[str] | None = None, **settings: Any) -> None:
-        super().__init__(Settings(**settings))
-        self.metrics = None if metrics is None else (metrics,) if isinstance(metrics, str) else tuple(metrics)
+    def __init__(
+        self, *, metrics: str | Iterable[str] | None = None, **settings: Unpack[SettingOptions]
+    ) -> None:
+        super().__init__(Settings(**settings))  # type: ignore[arg-type]
+        self.metrics = None if metrics is None else figure_names(metrics)
 
     def update(self, truth: ArrayLike, score: ArrayLike, **columns: Unpack[UnitColumns]) -> Self:
         """`truth` says which trials are genuine. `group` takes either side's identity, as two columns."""
@@ -44,13 +46,17 @@ class Verification(Accumulator[Columns]):
         return study(columns["genuine"], columns["score"], units, self.settings, self.metrics)
 
 
+class VerifyOptions(InputOptions, SettingOptions, ReportOptions, total=False):
+    pass
+
+
 def verify(
     truth: ArrayLike = None,
     score: ArrayLike = None,
     *,
     metrics: str | Iterable[str] | None = None,
     client: Any = None,
-    **options: Any,
+    **keywords: Unpack[VerifyOptions],
 ) -> Report:
     """The EER, TAR at given FARs, detection costs and Cllr, each with its interval.
 
@@ -66,12 +72,13 @@ def verify(
     A `table` that is a folder or a pattern is read in pieces: on a cluster if `client` is a Dask client or a
     scheduler's address.
     """
+    options: Any = dict(keywords)
 
     def taken(owner: Any) -> dict[str, Any]:
         return {each.name: options.pop(each.name) for each in fields(owner) if each.name in options}
 
     settings, inputs = taken(Settings), Inputs(truth=truth, score=score, **taken(Inputs))
-    settled(options)  # type: ignore[arg-type]
+    settled(options)
     meter = Verification(metrics=metrics, **settings)
     if is_path(inputs.table) and isinstance(truth, str) and isinstance(score, str):
         from assay.api.data_sets import in_pieces

@@ -8,6 +8,7 @@ from typing import Any, cast
 import numpy as np
 
 from assay.api.ranking import flags_and_scores
+from assay.api.report import Path
 from assay.core.arrays import Array, ArrayLike, Flags, as_floats, check_same_index
 from assay.core.errors import InputError
 from assay.core.labels import as_column
@@ -31,6 +32,24 @@ class Given:
     named: dict[str, Any] = field(default_factory=dict)
     """The first model's `name`, if its file or column has one."""
     notes: Sequence[str] = ()
+
+
+class InputOptions(UnitColumns, total=False):
+    """`Inputs` as keywords."""
+
+    table: Path | Sequence[Path] | None
+    """One table, or the truth's and the scores' with `id`. `truth` and `score` then name columns."""
+    genuine: ArrayLike
+    impostor: ArrayLike
+    trials: Path | None
+    scores: Path | None
+    against: ArrayLike
+    against_file: Path | list[str] | Mapping[str, Path] | None
+    independent: bool
+    """Resample single trials, even where the file shows that they share identities."""
+    info: Path | None
+    """For a file of trials, a table with a row for each enrolled identity and the columns of `by`."""
+    id: str | None
 
 
 @dataclass(frozen=True, kw_only=True)

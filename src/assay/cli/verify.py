@@ -7,6 +7,7 @@ from cyclopts import Parameter
 
 from assay.api.verify import verify as job
 from assay.cli.common import ON_TABLES, OnTables
+from assay.core.errors import InputError
 from assay.tasks.verification.settings import Settings
 
 _DEFAULTS = Settings()
@@ -55,6 +56,10 @@ def verify(
     pairs = [path for pair in common.against for path in pair.split(",")]
     inputs = [*tables, *pairs, *filter(None, (genuine, impostor, trials, scores, info))]
     common.check(inputs)
+    if genuine and (common.by or common.group or common.weight):
+        raise InputError(
+            "--by, --group and --weight name columns, and lists of scores have none; give a table"
+        )
     report = job(
         truth,
         score,

@@ -8,6 +8,7 @@ import polars as pl
 
 from assay.core.arrays import Flags, Floats, Integers
 from assay.core.errors import InputError, a_few
+from assay.core.threads import parallel
 from assay.readers.fields import Fields, read_fields
 from assay.readers.identities import identities_of
 from assay.readers.scores import Scores
@@ -116,9 +117,12 @@ def _rows_in_list_order(listed: Table, scored: Table) -> Integers | None:
     hashes = [pairs.hash_rows() for pairs in (ours, theirs)]
     if len(ours) != len(theirs) or hashes[0].n_unique() < len(ours):
         return None
+    our_order, their_order = parallel(lambda column: column.to_numpy().argsort(), hashes)
     rows = np.empty(len(ours), np.int64)
-    rows[hashes[0].arg_sort().to_numpy()] = hashes[1].arg_sort().to_numpy()
-    return rows if ours.equals(theirs[rows]) else None
+    rows[our_order] = their_order
+    # Gathering from a column in many chunks is several times slower.
+    same = parallel(lambda side: ours[side].equals(theirs[side].rechunk().gather(rows)), ours.columns)
+    return rows if all(same) else None
 
 
 def _score_is_first(fields: Fields, listed: Table) -> bool:

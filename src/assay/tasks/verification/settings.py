@@ -5,15 +5,29 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
 from assay.core.errors import InputError
+from assay.core.labels import Label
 from assay.metrics.operating_points import DetectionCost, EerRule, check_eer_rule, impostors_needed
 
 _ALWAYS, _IF_MEASURABLE = (1e-2, 1e-3), (1e-4, 1e-5, 1e-6)
 _TAR = "tar_at_far_"
+
+
+class SettingOptions(TypedDict, total=False):
+    """`Settings` as keywords."""
+
+    positive: Label | None
+    distance: bool
+    threshold: float | None
+    far: float | Iterable[float]
+    eer_rule: EerRule
+    prior: float
+    cost_miss: float
+    cost_false_alarm: float
 
 
 @dataclass(frozen=True, kw_only=True)
