@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from assay import InputError
@@ -12,7 +14,9 @@ def paired(tmp_path):
                 (tmp_path / side / name).parent.mkdir(parents=True, exist_ok=True)
                 (tmp_path / side / name).touch()
         pairs = pair_files(tmp_path / "t", tmp_path / "p", **options)
-        return {pair.name: pair.pred and pair.pred.relative_to(tmp_path / "p").as_posix() for pair in pairs}
+        return {
+            pair.name: pair.pred and Path(pair.pred).relative_to(tmp_path / "p").as_posix() for pair in pairs
+        }
 
     return paired
 

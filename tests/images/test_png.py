@@ -9,7 +9,7 @@ from PIL import Image
 
 from assay import InputError
 from assay.readers.images import read_image
-from assay.readers.png import SIGNATURE
+from assay.readers.png import SIGNATURE, decode_alike
 
 CHANNELS = {0: 1, 2: 3, 3: 1, 4: 2, 6: 4}
 DEPTHS = {0: (1, 2, 4, 8, 16), 2: (8, 16), 3: (1, 2, 4, 8), 4: (8, 16), 6: (8, 16)}
@@ -39,12 +39,12 @@ def filtered(samples, depth, rng):
     )
 
 
-def png(samples, colour, depth, rng, interlaced=False, size=None):
+def png(samples, colour, depth, rng, interlaced=False, size=None, split=7):
     parts = [samples[a::b, c::d] for a, b, c, d in PASSES] if interlaced else [samples]
     stream = zlib.compress(b"".join(filtered(part, depth, rng) for part in parts if part.size))
     header = struct.pack(">IIBBBBB", *(size or samples.shape[1::-1]), depth, colour, 0, 0, interlaced)
     palette = chunk(b"PLTE", rng.bytes(3 << depth)) if colour == 3 else b""
-    pixels = chunk(b"IDAT", stream[:7]) + chunk(b"IDAT", stream[7:])
+    pixels = b"".join(chunk(b"IDAT", part) for part in (stream[:split], stream[split:]) if part)
     return SIGNATURE + chunk(b"IHDR", header) + palette + pixels + chunk(b"IEND", b"")
 
 
@@ -62,6 +62,18 @@ def test_every_kind_gives_its_stored_samples(tmp_path, colour, depth, interlaced
         if depth == 8 or colour == 3 or (colour, depth) == (0, 16):
             with Image.open(path) as image:
                 assert np.array_equal(values, np.asarray(image))
+
+
+@pytest.mark.parametrize("depth", DEPTHS[0])
+def test_like_files_are_decoded_together(depth):
+    rng = np.random.default_rng(depth)
+    samples = rng.integers(1 << depth, size=(20, 5, 11, 1))
+    files = [png(image, 0, depth, rng, split=0) for image in samples]
+    assert np.array_equal(decode_alike(iter(files), (5, 11)), samples[..., 0])
+    short = png(samples[0, :4], 0, depth, rng, size=(11, 5), split=0)
+    for odd in (png(samples[0], 0, depth, rng), png(samples[0], 0, depth, rng, True, split=0), short, b""):
+        assert decode_alike(iter([*files, odd]), (5, 11)) is None
+        assert decode_alike(iter([odd, odd]), (5, 11)) is None
 
 
 def test_stored_values_of_the_reference_files(reference_data):

@@ -167,3 +167,35 @@ def test_bad_volumes(tmp_path, scan):
         assay.segment(*[saved(tmp_path / "sheared.nii", values, shear)] * 2, distances=True)
     with pytest.raises(assay.InputError, match="own spacing"):
         assay.segment(truth, truth, spacing=2)
+
+
+@pytest.mark.parametrize("mode", ["1", "L", "P", "I;16"])
+def test_many_small_files_equal_their_arrays(tmp_path, mode):
+    rng = np.random.default_rng(0)
+    sides = [list(side) for side in rng.integers(2, size=(2, 130, 9, 13), dtype="u1")]
+    folders = tmp_path / "t", tmp_path / "p"
+    for folder, side in zip(folders, sides, strict=True):
+        folder.mkdir()
+        for index, labels in enumerate(side):
+            image = Image.fromarray(labels.astype({"1": bool, "I;16": "u2"}.get(mode, "u1")))
+            image.convert(mode).save(folder / f"{index:03}.png")
+
+    def agree():
+        ours, theirs = (assay.segment(*given, interval="none") for given in (folders, sides))
+        return ours.flat(per_class=True) == theirs.flat(per_class=True)
+
+    assert agree()
+    for folder, side in zip(folders, sides, strict=True):
+        side[70] = side[70].T.copy()
+        saved(folder / "070.png", side[70])
+    assert agree()
+    damaged = folders[1] / "050.png"
+    damaged.write_bytes(damaged.read_bytes()[:-20] + bytes(8) + damaged.read_bytes()[-12:])
+    with pytest.raises(assay.InputError, match=r"050\.png is a damaged"):
+        assay.segment(*folders)
+
+
+def test_masks_of_0_and_1_are_not_taken_for_dark_soft_ones(tmp_path):
+    files = [saved(tmp_path / name, np.eye(4, dtype="u1")) for name in ("t.png", "p.png")]
+    with pytest.raises(assay.InputError, match="stored as 0 and 1"):
+        assay.segment(*files, threshold=0.5)

@@ -8,7 +8,7 @@ from sklearn import metrics
 from support import need
 
 import assay
-from assay.tasks.segmentation.pairs import count_pairs
+from assay.tasks.segmentation.pairs import RGB, count_pairs
 
 
 def maps(seed=0, shape=(8, 24, 40), classes=5):
@@ -35,6 +35,16 @@ def test_pairs_equal_a_plain_count(types, pixels):
         assert found == Counter(
             zip(cases.tolist(), truth.astype("i8").ravel().tolist(), pred.ravel().tolist(), strict=True)
         )
+
+
+@pytest.mark.parametrize("pixels", [1, 33, 34, 66, 3001, 100_000])
+def test_colours_count_as_their_packed_ids(pixels):
+    rng = np.random.default_rng(pixels)
+    for high, run in [(3, 1), (1 << 24, 1), (1 << 24, 7), (1 << 24, 70)]:
+        ids = [rng.integers(high, size=(2, pixels)).repeat(run + side, 1)[:, :pixels] for side in (0, 1)]
+        colours = [side.astype("<u4")[..., None].view("u1")[..., :3].copy().view(RGB)[..., 0] for side in ids]
+        found = count_pairs(*colours).merged()
+        assert np.array_equal(found, count_pairs(*ids).merged()) and found.pixels.sum() == 2 * pixels
 
 
 @pytest.mark.parametrize(
@@ -87,6 +97,16 @@ def test_against_scikit_learn():
         ([5, 6, 7], [1, 2, 2], {"remap": "5:0,6:0,7:ignore", "remap_pred": {1: 0, 2: 0}}, 1),
         ([0, 2_000_000_000], [0, 2_000_000_000], {}, 1),
         ([0.0, 1.0, 1.0], [0.49, 0.5, 0.9], {"threshold": 0.5}, 1),
+        ([0, 1, 255], [0.1, 0.9, 0.2], {"threshold": 0.5, "ignore": 255}, 1),
+        ([0, 1, -100], [0.1, 0.9, 0.8], {"threshold": 0.5, "ignore": -100}, 1),
+        ([0, 1, 2], [0.1, 0.9, 0.8], {"threshold": 0.5, "remap": "2:1"}, 1),
+        ([0, 60, 200, 255], [0.1, 0.2, 0.8, 0.9], {"threshold": 0.5}, 1),
+        (
+            [np.zeros((1, 2), "u1"), np.eye(2)],
+            [np.uint8([[0, 1]]), np.eye(2, dtype="u1") * 200],
+            {"threshold": 0.5},
+            1,
+        ),
     ],
 )
 def test_small_cases(truth, pred, options, miou):
@@ -108,6 +128,12 @@ def test_small_cases(truth, pred, options, miou):
         ([0, 1], [0, np.nan], {"threshold": 0.5}, "nan"),
         ([0, 1], [-3.0, 2.0], {"threshold": 0.5}, "from -3 to 2"),
         ([0, 2], [0.1, 0.9], {"threshold": 0.5}, "binary masks"),
+        ([0, 1], np.uint8([0, 1]), {"threshold": 0.5}, "stored as 0 and 1"),
+        ([0, 1], np.uint16([0, 255]), {"threshold": 0.5}, "whole range"),
+        ([0, 1, 255], [0.1, 0.9, 0.2], {"threshold": 0.5}, "--ignore 255"),
+        ([0, 2, 255], [0.1, 0.9, 0.2], {"threshold": 0.5, "ignore": 255}, "binary masks"),
+        ([0, 255], [0.1, 0.9], {"threshold": 0.5, "ignore": 255}, "drop the foreground"),
+        ([[[0]]], None, {"threshold": 0.3, "logits": np.zeros((1, 1, 1, 1))}, "not logits"),
         ([0, 1], [0, 1, 1], {}, "shape"),
         (["a"], ["a"], {}, "whole-number"),
         ([], [], {}, "nothing to score"),

@@ -1,5 +1,6 @@
 """The segmentation job, on folders, files or arrays."""
 
+import math
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
@@ -16,10 +17,10 @@ from assay.core.arrays import Array, ArrayLike, as_array
 from assay.core.errors import InputError
 from assay.core.threads import spans
 from assay.engines.shards import map_shards
-from assay.readers.folders import pair_files
-from assay.readers.label_maps import LABEL_EXTENSIONS, read_label_maps
+from assay.readers.folders import file_name, pair_files
+from assay.readers.label_maps import LABEL_EXTENSIONS, read_label_maps, read_stacks
 from assay.tasks.segmentation.exhibits import Sketch
-from assay.tasks.segmentation.masks import stacks
+from assay.tasks.segmentation.masks import Shape, stack_length
 from assay.tasks.segmentation.settings import Settings
 from assay.tasks.segmentation.tally import Tally, tally
 
@@ -154,13 +155,14 @@ def _array_columns(ids: ArrayLike, side: Any) -> Any:
 
 
 def over_shards(
-    work: Callable[[Sequence[Item]], Outcome], items: Sequence[Item], client: Any, alone: bool = False
+    work: Callable[[Sequence[Item]], Outcome], items: Sequence[Item], client: Any, small: Shape | None = None
 ) -> Iterator[Outcome]:
-    """With `alone`, on this thread. So does a single item, which can then use all cores itself."""
+    """Images of a `small` shape run on this thread. So does a single item, which can then use all cores."""
     from assay.views.terminal import progress
 
-    shards = [items[span] for span in spans(len(items), -(-len(items) // _SHARDS))]
-    here = client is None and (alone or len(items) == 1)
+    length = max(-(-len(items) // _SHARDS), stack_length(small) if small else 1)
+    shards = [items[span] for span in spans(len(items), length)]
+    here = client is None and (small or len(items) == 1)
     return progress(map(work, shards) if here else map_shards(work, shards, client), len(shards), "Scoring")
 
 
@@ -175,21 +177,18 @@ def _score_files(
         pred_pattern=options.get("pred_pattern"),
     )
     files: list[Any] = [pair[1:] for pair in pairs]
-    aliases = [[path.name for path in paths] for paths in zip(*files, strict=True)] if side else []
+    aliases = [list(map(file_name, paths)) for paths in zip(*files, strict=True)] if side else []
     columns = unit_columns([pair.name for pair in pairs], aliases, **side)
-    tiny = (
-        len(files) > _SHARDS
-        and read_label_maps(files[0][0], files[0][1], meter.settings).truth.size < _WORTH_THREADS
-    )
-    tallies = over_shards(partial(_tally_files, meter.settings), files, client, alone=tiny)
+    # A few files are not worth a look ahead.
+    shape = read_label_maps(*files[0], meter.settings).truth.shape if len(files) > _SHARDS else None
+    small = shape if shape and math.prod(shape) < _WORTH_THREADS else None
+    tallies = over_shards(partial(_tally_files, meter.settings, small), files, client, small)
     meter.add_files(Tally.joined(list(tallies)), files, columns)
     return meter
 
 
-def _tally_files(settings: Settings, files: Sequence[Files]) -> Tally:
+def _tally_files(settings: Settings, small: Shape | None, files: Sequence[Files]) -> Tally:
     tallies: list[Tally] = []
-    for stack in stacks(read_label_maps(*pair, settings) for pair in files):
-        tallies.append(
-            tally(*stack, settings, lambda side, case: str(files[sum(map(len, tallies)) + case][side]))
-        )
+    for stack in read_stacks(files, settings, small):
+        tallies.append(tally(stack, settings, lambda side, case: files[sum(map(len, tallies)) + case][side]))
     return Tally.joined(tallies)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple, Self, Unpack
 
 import numpy as np
@@ -26,7 +25,7 @@ from assay.tasks.segmentation.settings import Settings
 from assay.tasks.segmentation.study import case_names, study
 from assay.tasks.segmentation.tally import Tally, tally
 
-Files = tuple[Path, Path]
+Files = tuple[str, str]
 
 
 class Batch(NamedTuple):
@@ -64,6 +63,8 @@ class Segmentation(Accumulator[Batch]):
         """
         if (pred is None) == (logits is None):
             raise InputError("give either pred, with a label for each pixel, or logits")
+        if pred is None and self.settings.threshold is not None:
+            raise InputError("threshold is for probabilities, not logits; give them as pred, or leave it out")
         if is_empty(truth) and is_empty(logits):
             return
         pred = decided(logits) if pred is None else pred
@@ -74,7 +75,7 @@ class Segmentation(Accumulator[Batch]):
         firsts = np.cumsum([0, *(len(stack.truth) for stack in stacks)])
 
         def count(place: int) -> Tally:
-            return tally(*stacks[place], self.settings, partial(_in_batch, self._seen + firsts[place]))
+            return tally(stacks[place], self.settings, partial(_in_batch, self._seen + firsts[place]))
 
         counted = Tally.joined(parallel(count, range(len(stacks))))
         units = Units.of(len(counted), **columns)

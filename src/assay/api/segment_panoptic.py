@@ -1,14 +1,13 @@
 """Panoptic quality from two COCO panoptic files."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
 
 from assay.api.report import Report, ReportOptions
 from assay.api.side_table import SideOptions, unit_columns
-from assay.core.arrays import Array
+from assay.core.arrays import Array, Floats
 from assay.core.exhibits import Case, Gallery
 from assay.core.result import Table
 from assay.core.units import Units
@@ -19,7 +18,7 @@ from assay.tasks.segmentation.cells import Grid
 from assay.tasks.segmentation.exhibits import worst_first
 from assay.tasks.segmentation.figures import panoptic_evidence, panoptic_qualities
 from assay.tasks.segmentation.labels import told_apart
-from assay.tasks.segmentation.panoptic import Matches, match_segments, segment_outcomes
+from assay.tasks.segmentation.panoptic import Match, match_segments, segment_outcomes
 
 Images = Sequence[tuple[Annotation, Annotation]]
 
@@ -34,22 +33,21 @@ class Panoptic:
         folders: tuple[PathLike | None, PathLike | None],
         metrics: Iterable[str] | None,
         side: SideOptions,
-        over_shards: Callable[[Any, Images], Iterator[list[Matches]]],
+        over_shards: Callable[[Any, Images], Iterator[list[Floats]]],
     ) -> None:
         listed = read_panoptic(truth, folders[0])
         self._images = paired(listed, read_panoptic(pred, folders[1]))
         self._categories, self._names = np.array(sorted(listed.names)), listed.image_names()
         units = Units.of(len(self._images), **unit_columns(list(listed.annotations), [self._names], **side))
-        each = [
-            one for shard in over_shards(partial(_match, self._categories), self._images) for one in shard
-        ]
-        image = np.arange(len(each)).repeat([len(one.classes) for one in each])
-        classes, *amounts = map(np.concatenate, zip(*each, strict=True))
+        each = [one for shard in over_shards(_match, self._images) for one in shard]
+        image = np.arange(len(each)).repeat(list(map(len, each)))
+        categories, *amounts = np.concatenate(each).T
+        classes = self._categories.searchsorted(categories)
         names = told_apart({category: listed.names[category] for category in self._categories.tolist()})
         self._grid, places = Grid.of(image, classes, len(each), list(names.values()))
         self._sums = {
             name: np.bincount(places, amount, len(self._grid.case)).astype(float if name == "iou" else int)
-            for name, amount in zip(Matches._fields[1:], amounts, strict=True)
+            for name, amount in zip(Match._fields[1:], amounts, strict=True)
         }
         self.study = Study(
             task="segment",
@@ -80,7 +78,7 @@ class Panoptic:
         scores = panoptic_qualities(totals)["pq"]
 
         def shown(image: int) -> Case:
-            truth, pred = (annotation.read(self._categories) for annotation in self._images[image])
+            truth, pred = (annotation.read() for annotation in self._images[image])
             return Case(self._names[image], f"PQ {scores[image]:.2f}", segment_outcomes(truth, pred))
 
         caption = (
@@ -89,5 +87,7 @@ class Panoptic:
         return Gallery("Worst images", [shown(image) for image in worst_first(scores)], caption)
 
 
-def _match(categories: Array, images: Images) -> list[Matches]:
-    return [match_segments(truth.read(categories), pred.read(categories)) for truth, pred in images]
+def _match(images: Images) -> list[Floats]:
+    """For each image, [segment, field of Match]."""
+    matches = (match_segments(truth.read(), pred.read()) for truth, pred in images)
+    return [np.array(rows, float).reshape(-1, len(Match._fields)) for rows in matches]

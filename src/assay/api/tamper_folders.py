@@ -12,7 +12,7 @@ from assay.core.arrays import ArrayLike
 from assay.core.errors import InputError, a_few
 from assay.core.units import Units
 from assay.engines.shards import map_shards
-from assay.readers.folders import pair_files
+from assay.readers.folders import file_name, pair_files
 from assay.readers.masks import MaskFiles, read_edits, read_heat
 from assay.tasks.tamper.gallery import Seen, look_at
 from assay.tasks.tamper.measure import scene_of
@@ -69,7 +69,7 @@ def fill_from_folders(
         )
     shards = [MaskFiles(*pair) for pair in pairs]
     names = [pair.name for pair in pairs]
-    aliases = [[pair.pred.name for pair in pairs if pair.pred]]
+    aliases = [[file_name(pair.pred) for pair in pairs if pair.pred]]
     if isinstance(score, str):
         if (info := side.get("info")) is None:
             raise InputError("score names a column of a side table; give one with `info`")

@@ -1,9 +1,11 @@
 """Lists folders, and pairs a truth folder's files with a prediction folder's by name."""
 
+import io
 import os
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple, NoReturn, TypeAlias
 
@@ -20,7 +22,13 @@ _ROLE_SUFFIXES = re.compile(
     re.IGNORECASE,
 )
 # Cityscapes keeps these beside its label maps.
-_COMPANIONS = re.compile(r"_gt(Fine|Coarse)_(color|instanceIds|instanceTrainIds)$")
+_COMPANIONS = tuple(
+    f"_gt{quality}_{kind}"
+    for quality in ("Fine", "Coarse")
+    for kind in ("color", "instanceIds", "instanceTrainIds")
+)
+_READING = os.O_RDONLY | getattr(os, "O_BINARY", 0)
+_EXTENSION = re.compile(r"\.[^./]*(\.gz)?$", re.IGNORECASE)
 
 
 class Pair(NamedTuple):
@@ -28,18 +36,13 @@ class Pair(NamedTuple):
 
     name: str
     """The truth's path within its folder, less its extension and any suffix such as `_gt`."""
-    truth: Path | None
-    pred: Path | None
+    truth: str | None
+    pred: str | None
 
 
-class _File(NamedTuple):
-    stem: str
-    path: Path
-
-
-def list_files(folder: PathLike, extensions: Collection[str]) -> list[Path]:
-    """The files with these lower-case endings, at any depth, sorted. Hidden files are passed over."""
-    return [Path(folder, name) for name in relative_names(Path(folder), tuple(extensions))]
+# Paths are plain text throughout, since making a Path takes as long as reading a small file.
+_File: TypeAlias = tuple[str, str]
+"""A stem and a path."""
 
 
 def pair_files(
@@ -60,7 +63,7 @@ def pair_files(
     """
     truth, pred = Path(truth), Path(pred)
     if truth.is_file() and pred.is_file():
-        return [Pair(_bare(without_extension(truth.name)), truth, pred)]
+        return [Pair(_bare(without_extension(truth.name)), str(truth), str(pred))]
     truths = _files(truth, tuple(extensions), truth_pattern, may_be_empty=allow_missing_truth)
     preds = _files(pred, tuple(pred_extensions or extensions), pred_pattern, may_be_empty=allow_missing_pred)
     key = _best_key(truths, preds)
@@ -74,30 +77,40 @@ def pair_files(
         _refuse_unpaired(truth_of, pred_of, truth, f"no prediction in {pred}")
     if not allow_missing_truth:
         _refuse_unpaired(pred_of, truth_of, pred, f"no truth in {truth}")
-    stems = {shared: file.stem for shared, file in (pred_of | truth_of).items()}
-    uses = Counter(map(_bare, stems.values()))
+    either = pred_of | truth_of
+    names = [_bare(stem) for stem, _ in either.values()]
+    uses, absent = Counter(names), (None, None)
     pairs = [
         Pair(
-            _bare(stem) if uses[_bare(stem)] == 1 else stem,
-            truth_of[shared].path if shared in truth_of else None,
-            pred_of[shared].path if shared in pred_of else None,
+            name if uses[name] == 1 else stem, truth_of.get(shared, absent)[1], pred_of.get(shared, absent)[1]
         )
-        for shared, stem in stems.items()
+        for name, (shared, (stem, _)) in zip(names, either.items(), strict=True)
     ]
-    return sorted(pairs, key=lambda pair: pair.name)
+    return sorted(pairs, key=attrgetter("name"))
 
 
 def read_bytes(path: PathLike) -> bytes:
+    """A file object would double the time for a small file."""
     try:
-        # Making a Path and a buffer takes longer than reading a small file.
-        with open(path, "rb", buffering=0) as file:  # noqa: PTH123
-            return file.readall()
+        handle = os.open(path, _READING)
+        try:
+            start = os.read(handle, 1 << 16)
+            if not os.read(handle, 1):
+                return start
+            os.lseek(handle, 0, os.SEEK_SET)
+            return io.FileIO(handle, closefd=False).readall()
+        finally:
+            os.close(handle)
     except OSError as error:
-        _refuse_unreadable(error)
+        raise InputError(f"cannot read {path}: {error.strerror}; check the path") from None
+
+
+def file_name(path: str) -> str:
+    return os.path.basename(path)  # noqa: PTH119
 
 
 def without_extension(name: str) -> str:
-    return re.sub(r"\.[^./]*(\.gz)?$", "", name, flags=re.IGNORECASE)
+    return _EXTENSION.sub("", name)
 
 
 def _refuse_unreadable(error: OSError) -> NoReturn:
@@ -105,6 +118,7 @@ def _refuse_unreadable(error: OSError) -> NoReturn:
 
 
 def relative_names(folder: Path, extensions: tuple[str, ...]) -> list[str]:
+    """The files with these lower-case endings, at any depth, sorted. Hidden files are passed over."""
     if folder.is_file():
         raise InputError(f"{folder} is a file where a folder is needed; give two folders, or two files")
     names: list[str] = []
@@ -127,7 +141,8 @@ def _leads_back(folder: Path) -> bool:
 def _files(folder: Path, extensions: tuple[str, ...], pattern: str | None, may_be_empty: bool) -> list[_File]:
     names = relative_names(folder, extensions)
     stem_of = _usual_stem if pattern is None else _pattern_stem(pattern)
-    files = [_File(stem, folder / name) for name in names if (stem := stem_of(name))]
+    prefix = str(folder / "_")[:-1]
+    files = [(stem, prefix + name) for name in names if (stem := stem_of(name))]
     if names and not files:
         wanted = "is a label map" if pattern is None else f"fits the pattern {pattern!r}"
         raise InputError(f"no file in {folder} {wanted}; it holds {a_few(names, 3)}")
@@ -138,7 +153,7 @@ def _files(folder: Path, extensions: tuple[str, ...], pattern: str | None, may_b
 
 def _usual_stem(name: str) -> str | None:
     stem = without_extension(name)
-    return None if _COMPANIONS.search(stem) else stem
+    return None if stem.endswith(_COMPANIONS) else stem
 
 
 def _pattern_stem(pattern: str) -> Callable[[str], str | None]:
@@ -160,25 +175,24 @@ def _bare(stem: str) -> str:
 
 def _best_key(truths: list[_File], preds: list[_File]) -> Callable[[str], str]:
     """The strictest way of comparing names among those that pair the most files."""
-    if {file.stem for file in truths} == {file.stem for file in preds}:
+    sides = [{stem for stem, _ in side} for side in (truths, preds)]
+    if sides[0] == sides[1]:
         return str
     keys: list[Callable[[str], str]] = [str, lambda stem: _bare(stem).casefold()]
-    truth_folders, pred_folders = (
-        {file.stem.rpartition("/")[0] for file in side} for side in (truths, preds)
-    )
+    truth_folders, pred_folders = ({stem.rpartition("/")[0] for stem in side} for side in sides)
     # Where both sides have the same layout, the folder is part of the name.
     if truth_folders.isdisjoint(pred_folders):
         keys += [lambda stem: stem.rpartition("/")[2], lambda stem: _bare(stem).casefold().rpartition("/")[2]]
-    return max(keys, key=lambda key: len({key(f.stem) for f in truths} & {key(f.stem) for f in preds}))
+    return max(keys, key=lambda key: len(set(map(key, sides[0])) & set(map(key, sides[1]))))
 
 
 def _by_key(files: list[_File], key: Callable[[str], str]) -> dict[str, _File]:
     found: dict[str, _File] = {}
     for file in files:
-        first = found.setdefault(key(file.stem), file)
+        first = found.setdefault(key(file[0]), file)
         if first is not file:
             raise InputError(
-                f"{first.path} and {file.path} both stand for {key(file.stem)!r}; "
+                f"{first[1]} and {file[1]} both stand for {key(file[0])!r}; "
                 "move one away, or choose with a pattern such as '*_labelIds.png'"
             )
     return found
@@ -193,4 +207,4 @@ def _refuse_unpaired(ours: dict[str, _File], theirs: dict[str, _File], folder: P
 
 
 def _some(files: Iterable[_File], limit: int) -> str:
-    return a_few((file.path.name for file in files), limit)
+    return a_few((file_name(path) for _, path in files), limit)

@@ -1,25 +1,50 @@
 """Reads a truth file and a prediction file as two label maps on one grid."""
 
-from collections.abc import Mapping
-from pathlib import Path
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
 from assay.core.arrays import Array
 from assay.core.errors import InputError
-from assay.readers.folders import IMAGE_EXTENSIONS
+from assay.core.threads import spans
+from assay.readers.folders import IMAGE_EXTENSIONS, read_bytes
 from assay.readers.images import read_image
 from assay.readers.nifti import NIFTI_EXTENSIONS, is_nifti, on_grid, read_nifti
+from assay.readers.png import decode_alike
 from assay.readers.png_kernel import pack
 from assay.readers.raster import Raster
 from assay.tasks.segmentation.labels import positions
-from assay.tasks.segmentation.masks import LabelMaps, as_labels, as_spacing, check_same_shape, cut
+from assay.tasks.segmentation.masks import (
+    LabelMaps,
+    Shape,
+    as_labels,
+    as_spacing,
+    check_same_shape,
+    stack_length,
+    stacks,
+)
 from assay.tasks.segmentation.settings import Settings
+from assay.tasks.segmentation.soft import cut_pred, cut_truth
 
 LABEL_EXTENSIONS = (*IMAGE_EXTENSIONS, *NIFTI_EXTENSIONS)
 
 
-def read_label_maps(truth: Path, pred: Path, settings: Settings) -> LabelMaps:
+def read_stacks(
+    files: Sequence[tuple[str, str]], settings: Settings, small: Shape | None
+) -> Iterator[LabelMaps]:
+    """All the pairs in order, stacked where they are alike. PNGs of the `small` shape are decoded together."""
+    if not small or len(small) != 2 or settings.threshold is not None or settings.colours:
+        yield from stacks(read_label_maps(*pair, settings) for pair in files)
+        return
+    for span in spans(len(files), stack_length(small)):
+        truth, pred = (decode_alike(map(read_bytes, side), small) for side in zip(*files[span], strict=True))
+        if truth is None or pred is None:
+            yield from read_stacks(files[span], settings, None)
+        else:
+            yield LabelMaps(truth, pred, as_spacing(settings.spacing, small, files[span][0][0]))
+
+
+def read_label_maps(truth: str, pred: str, settings: Settings) -> LabelMaps:
     paths = truth, pred
     volumes = [read_nifti(path) if is_nifti(path) else None for path in paths]
     rasters = [
@@ -35,22 +60,26 @@ def read_label_maps(truth: Path, pred: Path, settings: Settings) -> LabelMaps:
         )
     if volume and settings.boundary_figures and volume.sheared:
         raise InputError(f"{truth} has a sheared grid, so distances have no spacing; resample it first")
-    maps = [
-        _labels(raster, str(path), settings, threshold)
-        for raster, path, threshold in zip(rasters, paths, (None, settings.threshold), strict=True)
-    ]
+    if settings.threshold is None:
+        maps, peak = [_labels(rasters[0], truth, settings), _labels(rasters[1], pred, settings)], 0.0
+    else:
+        mask, peak = cut_pred(_shown(rasters[1], pred), pred, settings.threshold, rasters[1].white)
+        if settings.labelling.reads_truth_as_labels:
+            maps = [_labels(rasters[0], truth, settings), mask]
+        else:
+            maps = [cut_truth(_shown(rasters[0], truth), truth, rasters[0].white), mask]
     if maps[0].shape != maps[1].shape and maps[0].squeeze().shape == maps[1].squeeze().shape:
         shape = volume.values.shape if volume else maps[0].squeeze().shape
         maps = [side.reshape(shape) for side in maps]
-    check_same_shape(maps[0], maps[1], str(truth), str(pred))
+    check_same_shape(maps[0], maps[1], truth, pred)
     if maps[0].ndim > 3:
         maps = [side.squeeze() for side in maps]
     if maps[0].ndim > 3:
         raise InputError(
             f"{truth} has shape {maps[0].shape}; save one label for each pixel, in two or three axes"
         )
-    spacing = volume.spacing if volume else as_spacing(settings.spacing, maps[0].shape, str(truth))
-    return LabelMaps(maps[0], maps[1], spacing)
+    spacing = volume.spacing if volume else as_spacing(settings.spacing, maps[0].shape, truth)
+    return LabelMaps(maps[0], maps[1], spacing, peak)
 
 
 def packed_colours(picture: Array) -> Array:
@@ -60,18 +89,19 @@ def packed_colours(picture: Array) -> Array:
     return packed
 
 
-def _labels(raster: Raster, name: str, settings: Settings, threshold: float | None) -> Array:
-    """--threshold is None for the truth."""
+def _labels(raster: Raster, name: str, settings: Settings) -> Array:
     has_channels = raster.white is not None and raster.values.ndim == 3
-    if settings.threshold is not None:
-        return cut(_grey(raster.colours(), raster, name), name, threshold, raster.white)
     if raster.lossy:
-        return _lossy_mask(_grey(raster.colours(), raster, name), name)
+        return _lossy_mask(_shown(raster, name), name)
     if settings.colours and raster.palette is not None:
         return _look_up(packed_colours(raster.palette[None])[0][raster.values], settings.colours, name)
     if settings.colours and has_channels and raster.values.shape[2] > 2 and raster.white == 255:
         return _look_up(packed_colours(raster.values), settings.colours, name)
     return as_labels(_grey(raster.without_alpha(), raster, name), name)
+
+
+def _shown(raster: Raster, name: str) -> Array:
+    return _grey(raster.colours(), raster, name)
 
 
 def _grey(values: Array, raster: Raster, name: str) -> Array:

@@ -1,12 +1,12 @@
 """Reads one image's tamper mask and heat map."""
 
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from assay.core.arrays import Array
 from assay.core.errors import InputError
+from assay.readers.folders import PathLike
 from assay.readers.images import read_grey, read_image
 from assay.tasks.tamper.edits import Edits, by_bit_plane, by_colour
 from assay.tasks.tamper.maps import WHITE_16, Heat, as_heat, tampered_pixels
@@ -26,15 +26,15 @@ class Marks(NamedTuple):
 
 class MaskFiles(NamedTuple):
     name: str
-    truth: Path | None
-    pred: Path | None
+    truth: PathLike | None
+    pred: PathLike | None
     marks: Marks | None = None
     """None where brightness alone marks the edits."""
     no_score: int | None = None
     """A grey level that this one map withholds, or -1 for none whatever the settings say."""
 
 
-def read_edits(path: Path, marks: Marks | None, settings: Settings) -> Edits:
+def read_edits(path: PathLike, marks: Marks | None, settings: Settings) -> Edits:
     raster = read_image(path)
     if marks and marks.other_planes is not None:
         if raster.values.dtype != np.uint8:
@@ -49,7 +49,7 @@ def read_edits(path: Path, marks: Marks | None, settings: Settings) -> Edits:
     return edits if marks.strays else Edits(edits.selected)
 
 
-def read_heat(path: Path) -> Heat:
+def read_heat(path: PathLike) -> Heat:
     return as_heat(_usual_depth(*read_grey(path)), str(path))
 
 

@@ -5,31 +5,33 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from assay.core.arrays import Array
 from assay.core.errors import InputError, a_few
 from assay.core.labels import label_key
 from assay.readers.class_tables import read_json
-from assay.readers.folders import PathLike, without_extension
+from assay.readers.folders import PathLike, file_name, without_extension
 from assay.readers.images import read_image
 from assay.readers.label_maps import packed_colours
 from assay.tasks.segmentation.masks import as_labels
+from assay.tasks.segmentation.pairs import RGB
 from assay.tasks.segmentation.panoptic import Segments
 
 
 class Annotation(NamedTuple):
-    picture: Path
-    segments: Array
-    """[segment, (id, category, is a crowd)]."""
+    picture: str
+    categories: dict[int, int]
+    """By segment id."""
+    crowds: frozenset[int]
 
-    def read(self, categories: Array) -> Segments:
-        """Classes are positions among the sorted `categories`."""
-        raster, name = read_image(self.picture), str(self.picture)
+    def read(self) -> Segments:
+        raster, name = read_image(self.picture), self.picture
         values = raster.values if raster.palette is None else raster.palette[raster.values]
         if raster.lossy or (values.ndim == 3 and (values.shape[2] < 3 or values.dtype != np.uint8)):
             raise InputError(f"{name} cannot hold segment ids; save them as an 8-bit RGB PNG")
-        ids, classes, crowds = self.segments.T
-        id_map = packed_colours(values) if values.ndim == 3 else as_labels(values, name)
-        return Segments(name, id_map, ids, categories.searchsorted(classes), crowds != 0)
+        if values.ndim != 3:
+            ids = as_labels(values, name)
+        else:
+            ids = values.view(RGB)[..., 0] if values.shape[2] == 3 else packed_colours(values)
+        return Segments(name, ids, self.categories, self.crowds)
 
 
 class PanopticFile(NamedTuple):
@@ -41,7 +43,7 @@ class PanopticFile(NamedTuple):
     """Empty unless every category says which it is."""
 
     def image_names(self) -> list[str]:
-        return [without_extension(annotation.picture.name) for annotation in self.annotations.values()]
+        return [without_extension(file_name(annotation.picture)) for annotation in self.annotations.values()]
 
 
 def read_panoptic(path: PathLike, folder: PathLike | None = None) -> PanopticFile:
@@ -55,15 +57,14 @@ def read_panoptic(path: PathLike, folder: PathLike | None = None) -> PanopticFil
         annotations: dict[str, Annotation] = {}
         for index, entry in enumerate(document if isinstance(document, list) else document["annotations"]):
             place = f"annotation {index}"
-            rows = [(s["id"], s["category_id"], s.get("iscrowd") or 0) for s in entry["segments_info"]]
-            annotation = Annotation(pictures / entry["file_name"], _whole(rows).reshape(-1, 3))
+            annotation = _annotation(str(pictures / entry["file_name"]), entry["segments_info"])
             if annotations.setdefault(str(label_key(str(entry["image_id"]))), annotation) is not annotation:
                 raise ValueError(f"image {entry['image_id']!r} has two annotations")
         place = "categories"
         categories = document.get("categories", []) if isinstance(document, dict) else []
-        ids = _whole([category["id"] for category in categories]).tolist()
+        ids = [_whole(category["id"]) for category in categories]
         names = [str(category.get("name") or category["id"]) for category in categories]
-        things = [bool(_whole([category["isthing"]])[0]) for category in categories if "isthing" in category]
+        things = [bool(_whole(category["isthing"])) for category in categories if "isthing" in category]
     except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
         fault = f"there is no {error}" if isinstance(error, KeyError) else error
         raise InputError(f"{path}, {place}: {fault}; give a file in COCO's panoptic format") from None
@@ -84,14 +85,24 @@ def paired(truth: PanopticFile, pred: PanopticFile) -> list[tuple[Annotation, An
             raise InputError(
                 f"{theirs.name} lacks {len(alone):,} of the images in {ours.name} ({a_few(alone)}); add them"
             )
-        used = np.concatenate([annotation.segments[:, 1] for annotation in ours.annotations.values()])
-        if unknown := sorted(set(used.tolist()) - truth.names.keys()):
+        used = {category for one in ours.annotations.values() for category in one.categories.values()}
+        if unknown := sorted(used - truth.names.keys()):
             raise InputError(f"{ours.name} uses the categories {a_few(unknown)}; list them in {truth.name}")
     return [(annotation, pred.annotations[image]) for image, annotation in truth.annotations.items()]
 
 
-def _whole(values: list[Any]) -> Array:
-    numbers = np.array(values, np.float64)
-    if not (np.abs(numbers) < 2**53).all() or (numbers % 1).any():
-        raise ValueError("an id or a flag is not a whole number")
-    return numbers.astype(np.int64)
+def _annotation(picture: str, listed: list[Any]) -> Annotation:
+    categories = {_whole(segment["id"]): _whole(segment["category_id"]) for segment in listed}
+    if len(categories) < len(listed) or 0 in categories:
+        raise ValueError("a segment id is listed twice, or is 0")
+    crowds = (
+        id for id, segment in zip(categories, listed, strict=True) if _whole(segment.get("iscrowd") or 0)
+    )
+    return Annotation(picture, categories, frozenset(crowds))
+
+
+def _whole(value: Any) -> int:
+    number = float(value)
+    if not (number.is_integer() and abs(number) < 2**53):
+        raise ValueError(f"{value!r:.40} is not a whole number below 2^53")
+    return int(number)

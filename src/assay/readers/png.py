@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Iterator
 from functools import cache
+from itertools import chain
 
 import deflate
 import numpy as np
@@ -16,6 +17,9 @@ SIGNATURE = b"\x89PNG\r\n\x1a\n"
 # No DEFLATE stream expands further, so a header that promises more is refused before any allocation.
 MAX_EXPANSION = 1032
 
+_END = b"\0\0\0\0IEND\xaeB`\x82"
+_HEADER = struct.Struct(">IIBBBBB")
+_CHUNK_HEAD = struct.Struct(">I4s")
 _INDEXED = 3
 _CHANNELS = {0: 1, 2: 3, _INDEXED: 1, 4: 2, 6: 4}
 _DEPTHS = {0: (1, 2, 4, 8, 16), 2: (8, 16), _INDEXED: (1, 2, 4, 8), 4: (8, 16), 6: (8, 16)}
@@ -45,6 +49,35 @@ def decode_png(data: bytes, source: object) -> Raster:
         raise InputError(f"{source} is a damaged PNG ({fault}); write or copy it again") from None
 
 
+def decode_alike(files: Iterator[bytes], shape: tuple[int, ...]) -> Array | None:
+    """[file, row, column], if all are sound PNGs of this shape that differ only in one chunk of pixels.
+
+    Small files take a fraction of the time this way. Given None, `decode_png` reads each or says why not.
+    """
+    first = next(files)
+    start = first.find(b"IDAT") + 4
+    head, parts = first[: start - 8], []
+    try:
+        if not first.startswith(SIGNATURE) or decode_png(first, None).values.shape != shape:
+            return None
+        width, height, depth, _, _, _, interlaced = _HEADER.unpack_from(first, 16)
+        if interlaced or (height, width) != shape:
+            return None
+        size = height * (1 + _row_bytes(width, depth))
+        for data in chain([first], files):
+            if not (data.startswith(head) and data.endswith(_END, start + 4)):
+                return None
+            if _CHUNK_HEAD.unpack_from(data, start - 8) != (len(data) - start - 16, b"IDAT"):
+                return None
+            parts.append(deflate.zlib_decompress(data[start:-16], size))
+        filtered = np.frombuffer(bytearray().join(parts), np.uint8)
+        if len(filtered) != size * len(parts):
+            return None
+        return _samples(filtered, (len(parts), height, width, 1), depth)[..., 0]
+    except (InputError, _DamagedError, deflate.DeflateError):
+        return None
+
+
 def _decode(data: bytes, source: object) -> Raster:
     chunks: dict[bytes, list[memoryview]] = {}
     for kind, body in _chunks(memoryview(data)):
@@ -52,7 +85,7 @@ def _decode(data: bytes, source: object) -> Raster:
     header = b"".join(chunks.get(b"IHDR", []))
     if len(header) != 13:
         raise _DamagedError("it has no header")
-    width, height, depth, colour, _, _, interlaced = struct.unpack(">IIBBBBB", header)
+    width, height, depth, colour, _, _, interlaced = _HEADER.unpack(header)
     if depth not in _DEPTHS.get(colour, ()):
         raise _DamagedError(f"colour type {colour} with {depth} bits does not exist")
     check_size((height, width), source)
@@ -68,7 +101,7 @@ def _decode(data: bytes, source: object) -> Raster:
 def _chunks(data: memoryview) -> Iterator[tuple[bytes, memoryview]]:
     at = len(SIGNATURE)
     while at + 12 <= len(data):
-        length, kind = struct.unpack_from(">I4s", data, at)
+        length, kind = _CHUNK_HEAD.unpack_from(data, at)
         end = at + 8 + length
         if kind == b"IEND":
             return
@@ -108,12 +141,13 @@ def _row_bytes(samples: int, depth: int) -> int:
     return (samples * depth + 7) // 8
 
 
-def _samples(filtered: Array, shape: tuple[int, int, int], depth: int) -> Array:
-    height, width, channels = shape
+def _samples(filtered: Array, shape: tuple[int, ...], depth: int) -> Array:
+    """`shape` ends in rows, columns and channels. An axis before them is of several images."""
+    height, width, channels = shape[-3:]
     length = _row_bytes(width * channels, depth)
     if not unfilter(filtered, np.zeros(length, np.uint8), height, _row_bytes(channels, depth)):
         raise _DamagedError("a row has an unknown filter")
-    rows = filtered[: height * length].reshape(height, length)
+    rows = filtered[: len(filtered) // (length + 1) * length].reshape(-1, length)
     if depth == 16:
         rows = rows.view(">u2").astype(np.uint16)
     elif depth == 1:
@@ -121,5 +155,5 @@ def _samples(filtered: Array, shape: tuple[int, int, int], depth: int) -> Array:
     elif depth < 8:
         shifts = np.arange(8 - depth, -1, -depth, dtype=np.uint8)
         unpacked = (np.arange(256, dtype=np.uint8)[:, None] >> shifts) & ((1 << depth) - 1)
-        rows = np.ascontiguousarray(unpacked.take(rows, axis=0).reshape(height, -1)[:, :width])
+        rows = np.ascontiguousarray(unpacked.take(rows, axis=0).reshape(len(rows), -1)[:, :width])
     return rows.reshape(shape)

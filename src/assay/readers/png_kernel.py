@@ -122,13 +122,20 @@ def _add_paeth(row: cython.p_uchar, above: cython.p_uchar, length: Size, step: S
 
 
 def unfilter(data: cython.uchar[::1], blank: cython.uchar[::1], height: Size, step: Size) -> bool:
-    """Leaves the rows packed at the start of `data`. `blank` is a row of zeros; `step`, a pixel's bytes."""
+    """Takes images of `height` rows end to end, and leaves their rows packed at the start of `data`.
+
+    `blank` is a row of zeros, and `step` is a pixel's bytes.
+    """
     length: Size = blank.shape[0]
-    above: cython.p_uchar = cython.address(blank[0])
+    above: cython.p_uchar = cython.NULL
+    left: Size = 0
     line: Size
     known: cython.bint = True
     with cython.nogil:
-        for line in range(height):
+        for line in range(data.shape[0] // (length + 1)):
+            if left == 0:
+                above, left = cython.address(blank[0]), height
+            left -= 1
             method: cython.int = data[line * (length + 1)]
             row: cython.p_uchar = cython.address(data[line * length])
             memmove(row, row + line + 1, length)

@@ -7,8 +7,9 @@ import numpy as np
 
 from assay.core.arrays import Array, ArrayLike, as_array
 from assay.core.errors import InputError
-from assay.tasks.segmentation.masks import LabelMaps, as_labels, as_spacing, check_same_shape, cut, stacks
+from assay.tasks.segmentation.masks import LabelMaps, as_labels, as_spacing, check_same_shape, stacks
 from assay.tasks.segmentation.settings import Settings
+from assay.tasks.segmentation.soft import cut_pred, cut_truth
 
 
 def is_list_of_maps(values: ArrayLike) -> bool:
@@ -26,7 +27,7 @@ def as_stacks(
             )
         yield from stacks(_listed(truth, pred, spacing, settings))
         return
-    truth, pred = _checked(truth, pred, "", settings)
+    truth, pred, peak = _checked(truth, pred, "", settings)
     if truth.ndim > 3 and truth.shape[1] == 1:
         truth, pred = truth[:, 0], pred[:, 0]
     axes = np.shape(spacing)[-1:]
@@ -38,9 +39,9 @@ def as_stacks(
     if truth.ndim < 3 or (truth.ndim == 3 and axes == (3,)):
         truth, pred = truth[None], pred[None]
     if np.ndim(spacing) == 2:
-        yield from stacks(_listed(truth, pred, spacing, Settings()))
+        yield from stacks(case._replace(peak=peak) for case in _listed(truth, pred, spacing, Settings()))
     else:
-        yield LabelMaps(truth, pred, _spacing(spacing, truth.shape[1:], "a case of the truth"))
+        yield LabelMaps(truth, pred, _spacing(spacing, truth.shape[1:], "a case of the truth"), peak)
 
 
 def _listed(truths: Any, preds: Any, spacing: ArrayLike, settings: Settings) -> Iterator[LabelMaps]:
@@ -50,10 +51,10 @@ def _listed(truths: Any, preds: Any, spacing: ArrayLike, settings: Settings) -> 
             f"spacing has {len(spacings):,} rows, but there are {len(truths):,} cases; give one for each"
         )
     for case, (truth, pred, steps) in enumerate(zip(truths, preds, spacings, strict=True)):
-        truth, pred = _checked(truth, pred, f"[{case}]", settings)
+        truth, pred, peak = _checked(truth, pred, f"[{case}]", settings)
         if truth.ndim > 2 and len(truth) == 1 and np.size(steps) != truth.ndim:
             truth, pred = truth[0], pred[0]
-        yield LabelMaps(truth, pred, _spacing(steps, truth.shape, f"truth[{case}]"))
+        yield LabelMaps(truth, pred, _spacing(steps, truth.shape, f"truth[{case}]"), peak)
 
 
 def _spacing(spacing: ArrayLike, shape: Sequence[int], name: str) -> tuple[float, ...]:
@@ -64,15 +65,16 @@ def _spacing(spacing: ArrayLike, shape: Sequence[int], name: str) -> tuple[float
     return as_spacing(spacing, shape, name)
 
 
-def _checked(truth: ArrayLike, pred: ArrayLike, place: str, settings: Settings) -> tuple[Array, Array]:
+def _checked(truth: ArrayLike, pred: ArrayLike, place: str, settings: Settings) -> tuple[Array, Array, float]:
     names = f"truth{place}", f"pred{place}"
     truth, pred = as_array(truth, names[0]), as_array(pred, names[1])
     if abs(truth.ndim - pred.ndim) == 1 and truth.squeeze().shape == pred.squeeze().shape:
         truth, pred = (side.reshape(min(truth.shape, pred.shape, key=len)) for side in (truth, pred))
     check_same_shape(truth, pred, *names)
     if settings.threshold is None:
-        return as_labels(truth, names[0]), as_labels(pred, names[1])
-    return cut(truth, names[0], None), cut(pred, names[1], settings.threshold)
+        return as_labels(truth, names[0]), as_labels(pred, names[1]), 0.0
+    read_truth = as_labels if settings.labelling.reads_truth_as_labels else cut_truth
+    return read_truth(truth, names[0]), *cut_pred(pred, names[1], settings.threshold)
 
 
 def decided(logits: ArrayLike) -> ArrayLike:

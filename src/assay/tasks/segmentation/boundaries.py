@@ -11,10 +11,11 @@ from assay.tasks.segmentation.surfaces import Gaps
 
 FIGURES = ("hd95", "hausdorff", "assd", "nsd", "boundary_iou")
 _WORTH_THREADS = 1 << 18
+_WORTH_CROPPING = 1 << 14
 
 
 class Outlines:
-    """Two maps of small whole numbers, cut to the box that holds all but the label `skip`."""
+    """Two maps of small whole numbers. Large ones are cut to the box that holds all but the label `skip`."""
 
     def __init__(self, truth: Array, pred: Array, spacing: Sequence[float], skip: int) -> None:
         # A slice saved as a volume would be all border.
@@ -27,7 +28,7 @@ class Outlines:
         self._spacing, self._skip = spacing, skip
         self._diagonal = surfaces.diagonal(truth.shape, spacing)
         self._reach = surfaces.band_reach(truth.shape, spacing)
-        box = surfaces.extent((truth, pred), skip)
+        box = surfaces.extent((truth, pred), skip) if truth.size > _WORTH_CROPPING else ...
         self._maps = [np.ascontiguousarray(side[box]) for side in (truth, pred)]
         self._borders = [surfaces.borders(side, skip) for side in self._maps]
 

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from assay.core.arrays import Array, Floats
-from assay.core.errors import InputError
+from assay.core.errors import InputError, a_few
 from assay.core.labels import encode
 from assay.core.result import Table
 from assay.metrics.counts import Counts
@@ -17,7 +17,19 @@ from assay.tasks.segmentation.boundaries import FIGURES
 from assay.tasks.segmentation.labels import VOID, Source, positions, settle_classes, white_as_one
 from assay.tasks.segmentation.pairs import Pairs
 from assay.tasks.segmentation.settings import Settings
+from assay.tasks.segmentation.soft import check_scale
 from assay.tasks.segmentation.tally import Tally
+
+
+def _numbered(keys: Array, limit: int) -> tuple[Array, Array]:
+    """Each key's place among the distinct ones, and those in order. All are below `limit`."""
+    if limit > 16 * len(keys):
+        return encode(keys, "cells")
+    used, places = np.zeros(limit, bool), np.empty(limit, np.intp)
+    used[keys] = True
+    found = np.flatnonzero(used)
+    places[found] = np.arange(len(found))
+    return places[keys], found
 
 
 @dataclass(frozen=True)
@@ -32,7 +44,7 @@ class Grid:
     @classmethod
     def of(cls, case: Array, column: Array, case_count: int, classes: Sequence[str]) -> tuple["Grid", Array]:
         """The grid of some records, and each record's place in it."""
-        places, keys = encode(case * len(classes) + column, "cells")
+        places, keys = _numbered(case * len(classes) + column, case_count * len(classes))
         return cls(*np.divmod(keys, max(len(classes), 1)), case_count, classes), places
 
     def find(self, case: Array, column: Array) -> Array:
@@ -60,6 +72,12 @@ class Grid:
 class Cells:
     def __init__(self, tally: Tally, settings: Settings, source: Source) -> None:
         labels, self.binary = settle_classes(tally.pairs, settings.labelling, source, tally.crossed)
+        if settings.threshold is not None:
+            check_scale(tally.peak, settings.threshold)
+            if len(labels) > 2:
+                raise InputError(
+                    f"the classes are {a_few(labels)}, but --threshold is for binary masks; leave it out"
+                )
         self.tally, self.settings, self.labels = tally, settings, np.array(labels, np.int64)
         self.background = settings.background_label(self.binary or tally.has_volumes)
         self.is_foreground = self.labels != self.background
@@ -105,7 +123,7 @@ class Cells:
     def confusion(self, weight: Floats | None = None) -> Pairs:
         """The pairs of all cases pooled, as one case."""
         case, truth, pred, pixels = self.pairs
-        codes, keys = encode(truth * (len(self.labels) + 1) + pred, "cells")
+        codes, keys = _numbered(truth * (len(self.labels) + 1) + pred, (len(self.labels) + 1) ** 2)
         totals = np.bincount(codes, pixels if weight is None else pixels * weight[case], len(keys))
         rows, columns = np.divmod(keys, len(self.labels) + 1)
         return Pairs(

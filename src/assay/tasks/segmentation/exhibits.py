@@ -35,7 +35,14 @@ class Sketch(NamedTuple):
             worst = int(np.argmax(wrong))
             truth, pred = (np.moveaxis(side, axis, 0)[worst] for side in (truth, pred))
             place = f", slice {worst} of axis {axis}"
-        return Sketch(preview(np.atleast_2d(truth)).copy(), preview(np.atleast_2d(pred)).copy(), place)
+        return Sketch(_small_copy(truth), _small_copy(pred), place)
+
+
+def _small_copy(labels: Array) -> Array:
+    """As narrow as it can be, since fresh memory costs more than counting the pixels did."""
+    small = np.ascontiguousarray(preview(np.atleast_2d(labels)))
+    bits = np.bitwise_or.reduce(small, axis=None)
+    return small.astype(np.min_scalar_type(bits) if bits >= 0 else small.dtype)
 
 
 def _differ(truth: Array, pred: Array, ignore: Sequence[int]) -> Array:

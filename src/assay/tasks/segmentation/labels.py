@@ -16,7 +16,7 @@ VOID = -(1 << 62)
 """The label of a pixel that is ignored in the truth, or that the prediction gives to no class."""
 MAX_CLASSES = 10_000
 WHITES = (255, 65535)
-_SMALL_ID = 32
+SMALL_ID = 32
 
 Source: TypeAlias = Callable[[int, int], str]
 """Names a side (0 is the truth) of a case, for a message."""
@@ -30,6 +30,11 @@ class Labelling:
     remap_pred: Mapping[int, int] = field(default_factory=dict)
     names: Mapping[int, str] = field(default_factory=dict)
     """Every class, or nothing if the classes are whatever occurs."""
+
+    @property
+    def reads_truth_as_labels(self) -> bool:
+        """Whether the truth's stored values are named, so that it must not be cut like a soft mask."""
+        return bool(self.ignore or self.remap)
 
     def of_truth(self, stored: Array) -> Array:
         if self.reduce_zero:
@@ -128,7 +133,7 @@ def settle_classes(
     check_class_count(len(classes), "the label maps")
     for white in WHITES:
         if white in classes and white not in labelling.names:
-            among_ids = white == classes[-1] and any(0 < label < _SMALL_ID for label in classes)
+            among_ids = white == classes[-1] and any(0 < label < SMALL_ID for label in classes)
             if among_ids or crossed or truth == {0, white}:
                 side = int(white not in truth)
                 case = pairs.case[((pairs.truth, pairs.pred)[side] == white).argmax()]

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from assay.core.arrays import Array, ArrayLike, as_array
 from assay.core.errors import InputError
+
+Shape: TypeAlias = tuple[int, ...]
 
 _STACK_PIXELS = 1 << 19
 
@@ -18,6 +20,13 @@ class LabelMaps(NamedTuple):
     truth: Array
     pred: Array
     spacing: tuple[float, ...]
+    peak: float = 0.0
+    """The brightest soft prediction before it was cut, as a share of white."""
+
+
+def stack_length(shape: Sequence[int]) -> int:
+    """How many cases of this shape make a stack."""
+    return max(1, _STACK_PIXELS // math.prod(shape))
 
 
 def stacks(cases: Iterable[LabelMaps]) -> Iterator[LabelMaps]:
@@ -27,7 +36,7 @@ def stacks(cases: Iterable[LabelMaps]) -> Iterator[LabelMaps]:
         if held and _kind(case) != _kind(held[0]):
             yield _stack(held)
         held.append(case)
-        if (len(held) + 1) * case.truth.size > _STACK_PIXELS:
+        if len(held) == stack_length(case.truth.shape):
             yield _stack(held)
     if held:
         yield _stack(held)
@@ -39,15 +48,15 @@ def _kind(case: LabelMaps) -> tuple[object, ...]:
 
 def _stack(held: list[LabelMaps]) -> LabelMaps:
     """Empties `held`."""
-    truths, preds, spacings = zip(*held, strict=True)
+    truths, preds, spacings, peaks = zip(*held, strict=True)
     held.clear()
     truth, pred = (np.array(side) if len(side) > 1 else side[0][None] for side in (truths, preds))
-    return LabelMaps(truth, pred, spacings[0])
+    return LabelMaps(truth, pred, spacings[0], max(peaks))
 
 
 def as_labels(values: ArrayLike, name: str) -> Array:
     """Integers or booleans. Floats will do if they are whole."""
-    labels = _numbers(values, name)
+    labels = as_numbers(values, name)
     if labels.dtype.kind != "f":
         return labels
     with np.errstate(invalid="ignore"):
@@ -60,27 +69,7 @@ def as_labels(values: ArrayLike, name: str) -> Array:
     )
 
 
-def cut(values: ArrayLike, name: str, threshold: float | None, white: int | None = None) -> Array:
-    """A soft mask's foreground. Integers are shares of white. The truth, given None, is cut at half."""
-    soft = _numbers(values, name)
-    low, high = soft.min(), soft.max()
-    if white is None:
-        white = {"uint8": 255, "uint16": 65535}.get(soft.dtype.name, 1)
-    if threshold is None:
-        threshold, white = 0.5, 1 if high <= 1 else max(white, 255)
-        if 1 < high < white / 2:
-            raise InputError(
-                f"{name} holds labels up to {high}, but --threshold is for binary masks; leave it out"
-            )
-    if not (low >= -1e-4 and high <= white + 1e-4):
-        raise InputError(
-            f"{name} runs from {low:.6g} to {high:.6g}; --threshold needs values from 0 to {white}"
-        )
-    level = np.float64(threshold) if soft.dtype.kind == "f" else math.ceil(round(threshold * white, 6))
-    return np.asarray(soft >= level).view(np.uint8)
-
-
-def _numbers(values: ArrayLike, name: str) -> Array:
+def as_numbers(values: ArrayLike, name: str) -> Array:
     array = as_array(values, name)
     if array.dtype.kind not in "biuf":
         raise InputError(f"{name} holds {array.dtype}; give an array of whole-number labels")
@@ -102,10 +91,10 @@ def as_spacing(spacing: ArrayLike | None, shape: Sequence[int], name: str) -> tu
     if spacing is None:
         return (1.0,) * len(shape)
     steps = as_array(spacing, "spacing")
-    if steps.dtype.kind not in "iuf" or not ((steps > 0) & (steps < np.inf)).all():
+    if steps.dtype.kind not in "iuf" or not all(0 < step < math.inf for step in steps.ravel().tolist()):
         raise InputError(f"spacing is {spacing!r}; give a positive size for each axis")
     if steps.shape not in ((), (len(shape),)):
         raise InputError(
             f"spacing has {steps.size} values, but {name} has shape {tuple(shape)}; give one for each axis"
         )
-    return tuple(np.broadcast_to(steps.astype(float), len(shape)).tolist())
+    return tuple(np.full(len(shape), steps, float).tolist())

@@ -9,7 +9,9 @@ from assay.core.arrays import Array
 from assay.core.threads import parallel, spans
 from assay.tasks.segmentation.pairs_kernel import count
 
-_KERNEL_TYPES = frozenset(map(np.dtype, (np.uint8, np.uint16, np.int32, np.int64)))
+RGB = np.dtype("V3")
+"""A pixel's three bytes as one label: red + 256 green + 65536 blue."""
+_KERNEL_TYPES = frozenset(map(np.dtype, (np.uint8, np.uint16, RGB, np.int32, np.int64)))
 _SMALLEST_JOB, _LARGEST_JOB = 1 << 18, 1 << 22
 _BYTE_PAIRS = 1 << 16
 
@@ -35,7 +37,7 @@ class Pairs(NamedTuple):
 
 
 def count_pairs(truth: Array, pred: Array) -> Pairs:
-    """Takes integer or boolean arrays of one shape, [case, ...], with at least one pixel."""
+    """Takes integer, boolean or RGB arrays of one shape, [case, ...], with at least one pixel."""
     # The order of a case's pixels does not matter, so they are taken as they lie in the truth's memory.
     axes = sorted(range(1, truth.ndim), key=lambda axis: (truth.shape[axis] == 1, -abs(truth.strides[axis])))
     truth, pred = truth.transpose(0, *axes), pred.transpose(0, *axes)
@@ -56,13 +58,14 @@ def join_pairs(parts: Sequence[Pairs]) -> Pairs:
 def _count(truth: Array, pred: Array, first_case: int) -> Pairs:
     truth, pred = (_for_kernel(side).reshape(len(side), -1) for side in (truth, pred))
     cases, pixels = truth.shape
-    room = min(pixels, _BYTE_PAIRS) if truth.itemsize == pred.itemsize == 1 else pixels
-    cells, sizes = np.empty((cases * room, 3), np.int64), np.empty(cases, np.int64)
-    count(
-        truth.view(np.uint8), pred.view(np.uint8), pixels, np.zeros((2, _BYTE_PAIRS), np.uint32), cells, sizes
-    )
+    scratch, sizes = np.zeros((2, _BYTE_PAIRS), np.uint32), np.empty(cases, np.int64)
+    # Room for a pair at every pixel is seldom needed, and is slow to come by.
+    for room in (_BYTE_PAIRS + truth.size // 64, truth.size + 2):
+        cells = np.empty((3, room), np.int64)
+        if count(truth.view(np.uint8), pred.view(np.uint8), pixels, scratch, cells, sizes):
+            break
     case = np.arange(first_case, first_case + cases).repeat(sizes)
-    pairs = Pairs(case, *cells[: len(case)].T.copy())
+    pairs = Pairs(case, *cells[:, : len(case)].copy())
     return pairs.merged() if sizes.max() > _BYTE_PAIRS else pairs
 
 

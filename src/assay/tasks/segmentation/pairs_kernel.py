@@ -2,7 +2,7 @@
 
 import cython
 from cython.cimports.assay.core.wide import wide_void
-from cython.cimports.assay.tasks.segmentation.intrinsics import bit_count, lowest_bit, prefetch
+from cython.cimports.assay.tasks.segmentation.intrinsics import bit_count, inlined_void, lowest_bit, prefetch
 from cython.cimports.libc.stdint import int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from cython.cimports.libc.string import memcpy
 
@@ -11,9 +11,12 @@ Label = cython.fused_type(cython.uchar, cython.ushort, cython.int)
 BIT = cython.declare(uint64_t[32], [1 << lane for lane in range(32)])
 Labels = cython.struct(start=cython.p_const_uchar, width=Size)
 Cells = cython.struct(
-    rows=cython.pointer[int64_t],
+    truth=cython.pointer[int64_t],
+    pred=cython.pointer[int64_t],
+    pixels=cython.pointer[int64_t],
     first=Size,
     filled=Size,
+    last=Size,
     slots=cython.pointer[uint32_t],
     table=cython.pointer[uint32_t],
 )
@@ -40,6 +43,8 @@ def _label(labels: Labels, at: Size) -> int64_t:
         return cython.cast(cython.pointer[int64_t], labels.start)[at]
     if labels.width == 4:
         return cython.cast(cython.p_int, labels.start)[at]
+    if labels.width == 3:
+        return labels.start[3 * at] | labels.start[3 * at + 1] << 8 | labels.start[3 * at + 2] << 16
     return cython.cast(cython.pointer[uint16_t], labels.start)[at]
 
 
@@ -52,9 +57,9 @@ def _changes(labels: Labels, at: Size) -> uint64_t:
     start: cython.p_const_uchar = labels.start + at * labels.width
     steps: uint64_t = 0
     word: Size
-    if labels.width == 1:
-        for word in range(4):
-            steps |= _word(start, word) ^ _word(start + 1, word)
+    if labels.width in (1, 3):
+        for word in range(4 * labels.width):
+            steps |= _word(start, word) ^ _word(start + labels.width, word)
         return steps
     for word in range(4):
         prefetch(start + 1536 + 64 * word)
@@ -96,6 +101,12 @@ def _ends(labels: Labels, at: Size) -> uint32_t:
         _flag_steps(cython.cast(cython.p_uchar, labels.start) + at, flags)
     elif labels.width == 4:
         _flag_steps(cython.cast(cython.p_int, labels.start) + at, flags)
+    elif labels.width == 3:
+        # The three bytes after each label are the next one.
+        for lane in range(32):
+            both: uint64_t = 0
+            memcpy(cython.address(both), labels.start + 3 * (at + lane), 8)
+            flags[lane] = (both ^ both >> 24) << 40 != 0
     else:
         _flag_steps(cython.cast(cython.p_ushort, labels.start) + at, flags)
     # Multiplying by this gathers the low bits of eight bytes in the top one.
@@ -116,13 +127,13 @@ def _add(cells: cython.pointer[Cells], truth: int64_t, pred: int64_t, pixels: in
         uint16_t, spread + (cython.cast(uint32_t, truth) << 8) + cython.cast(uint8_t, pred)
     )
     row: Size = cells.slots[slot]
-    if cells.first <= row < cells.filled and cells.rows[3 * row] == truth and cells.rows[3 * row + 1] == pred:
-        cells.rows[3 * row + 2] += pixels
+    if cells.first <= row < cells.filled and cells.truth[row] == truth and cells.pred[row] == pred:
+        cells.pixels[row] += pixels
         return
     row = cells.filled
     cells.slots[slot] = cython.cast(uint32_t, row)
-    cells.rows[3 * row], cells.rows[3 * row + 1], cells.rows[3 * row + 2] = truth, pred, pixels
-    cells.filled += 1
+    cells.truth[row], cells.pred[row], cells.pixels[row] = truth, pred, pixels
+    cells.filled = min(row + 1, cells.last)
 
 
 @cython.cfunc
@@ -162,16 +173,19 @@ def _count_noise(
 
 
 @cython.cfunc
+@cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _count_case(truth: Labels, pred: Labels, pixels: Size, cells: cython.pointer[Cells]) -> wide_void:
+def _count_runs(truth: Labels, pred: Labels, pixels: Size, cells: cython.pointer[Cells]) -> inlined_void:
     noisy: cython.bint = False
     at: Size = 0
     done: Size = 0
     lane: Size
-    while at + 32 < pixels:
-        if _changes(truth, at) | _changes(pred, at):
-            ends: uint32_t = _ends(truth, at) | _ends(pred, at)
+    while at + 33 < pixels:
+        in_truth: uint64_t = _changes(truth, at)
+        in_pred: uint64_t = _changes(pred, at)
+        if in_truth | in_pred:
+            ends: uint32_t = (_ends(truth, at) if in_truth else 0) | (_ends(pred, at) if in_pred else 0)
             past: Size = at
             if bit_count(ends) > 12 and at + 512 < pixels:
                 _count_noise(truth, pred, cython.address(past), cells.table)
@@ -192,6 +206,23 @@ def _count_case(truth: Labels, pred: Labels, pixels: Size, cells: cython.pointer
         done = lane + 1
     if noisy:
         _drain(cells)
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _count_case(truth: Labels, pred: Labels, pixels: Size, shared: cython.pointer[Cells]) -> wide_void:
+    """Each branch is compiled for its own widths, and the copy of the cells stays in registers."""
+    cells: Cells = shared[0]
+    if truth.width == pred.width == 1:
+        _count_runs(Labels(truth.start, 1), Labels(pred.start, 1), pixels, cython.address(cells))
+    elif truth.width == pred.width == 3:
+        _count_runs(Labels(truth.start, 3), Labels(pred.start, 3), pixels, cython.address(cells))
+    elif truth.width == pred.width == 8:
+        _count_runs(Labels(truth.start, 8), Labels(pred.start, 8), pixels, cython.address(cells))
+    else:
+        _count_runs(truth, pred, pixels, cython.address(cells))
+    shared.filled = cells.filled
 
 
 @cython.cfunc
@@ -216,15 +247,17 @@ def count(
     pred: cython.const[cython.uchar][:, ::1],
     pixels: Size,
     scratch: uint32_t[:, ::1],
-    rows: int64_t[:, ::1],
+    columns: int64_t[:, ::1],
     sizes: int64_t[::1],
-) -> None:
-    """Fills `rows` with (truth, prediction, count), and `sizes` with how many each case has.
+) -> bool:
+    """Fills `columns[(truth, prediction, count), row]`, and `sizes` with how many rows each case has.
 
-    A case is a row: the bytes of uint8, uint16, int32 or int64 labels. `scratch` is twice 65,536 zeros.
+    A case is a row: the bytes of uint8, uint16, RGB, int32 or int64 labels. `scratch` is twice 65,536
+    zeros. Returns whether a row was left over; if not, the counts are wrong.
     """
     cells = cython.declare(Cells)
-    cells.rows, cells.filled = cython.address(rows[0, 0]), 0
+    cells.truth, cells.pred = cython.address(columns[0, 0]), cython.address(columns[1, 0])
+    cells.pixels, cells.filled, cells.last = cython.address(columns[2, 0]), 0, columns.shape[1] - 1
     cells.slots, cells.table = cython.address(scratch[0, 0]), cython.address(scratch[1, 0])
     truths = cython.declare(Labels)
     preds = cython.declare(Labels)
@@ -236,3 +269,4 @@ def count(
             cells.first = cells.filled
             _count_case(truths, preds, pixels, cython.address(cells))
             sizes[unit] = cells.filled - cells.first
+    return cells.filled < cells.last

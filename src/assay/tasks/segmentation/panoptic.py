@@ -1,5 +1,7 @@
 """Matches one image's predicted segments to the truth's, for panoptic quality."""
 
+from collections import defaultdict
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -8,88 +10,92 @@ from assay.core.arrays import Array
 from assay.core.errors import InputError, a_few
 from assay.core.exhibits import Outcome, preview
 from assay.tasks.segmentation.masks import check_same_shape
-from assay.tasks.segmentation.pairs import Pairs, count_pairs
+from assay.tasks.segmentation.pairs import RGB, count_pairs
+
+_VOID = 0
 
 
 class Segments(NamedTuple):
-    """An image's map of segment ids, where 0 is void, and the columns of its list of segments."""
-
     source: str
     map: Array
-    ids: Array
-    classes: Array
-    crowds: Array
+    """Segment ids, as integers or RGB."""
+    categories: Mapping[int, int]
+    """By segment id."""
+    crowds: frozenset[int]
 
 
-class Matches(NamedTuple):
-    """What each segment adds to its class's totals."""
+class Match(NamedTuple):
+    """What a segment adds to its category's totals."""
 
-    classes: Array
-    tp: Array
-    fp: Array
-    fn: Array
-    iou: Array
+    category: int
+    tp: bool
+    fp: bool
+    fn: bool
+    iou: float
 
 
-def match_segments(truth: Segments, pred: Segments) -> Matches:
-    iou, false = _match(truth, pred)
-    classes = np.concatenate([truth.classes[~truth.crowds], pred.classes[false]])
-    iou = np.append(iou[~truth.crowds], np.zeros(false.sum()))
-    is_false = np.arange(len(classes)) >= len(classes) - false.sum()
-    return Matches(classes, iou > 0, is_false, (iou == 0) & ~is_false, iou)
+def match_segments(truth: Segments, pred: Segments) -> list[Match]:
+    ious, false = _match(truth, pred)
+    return [Match(truth.categories[id], iou > 0, False, iou == 0, iou) for id, iou in ious.items()] + [
+        Match(pred.categories[id], False, True, False, 0) for id in false
+    ]
 
 
 def segment_outcomes(truth: Segments, pred: Segments) -> Array:
     """A small picture, in which each pixel has the outcome of its segments."""
-    iou, false = _match(truth, pred)
-    missed = np.isin(preview(truth.map), truth.ids[(iou == 0) & ~truth.crowds])
-    false = np.isin(preview(pred.map), pred.ids[false])
+    ious, false_ids = _match(truth, pred)
+    missed = _pixels_of(truth, [id for id, iou in ious.items() if not iou])
+    false = _pixels_of(pred, false_ids)
     kinds = {
         Outcome.WRONG_CLASS: missed & false,
         Outcome.MISS: missed,
         Outcome.FALSE_ALARM: false,
-        Outcome.HIT: np.isin(preview(truth.map), truth.ids[iou > 0]),
+        Outcome.HIT: _pixels_of(truth, list(ious)),
     }
     return np.select(list(kinds.values()), list(kinds), Outcome.IGNORED).astype(np.uint8)
 
 
-def _match(truth: Segments, pred: Segments) -> tuple[Array, Array]:
-    """Each true segment's IoU with its match, or 0, and whether each predicted segment is false."""
+def _pixels_of(segments: Segments, ids: list[int]) -> Array:
+    small = preview(segments.map)
+    if small.dtype == RGB:
+        small = small[..., None].view(np.uint8) @ [1, 1 << 8, 1 << 16]
+    return np.isin(small, ids)
+
+
+def _match(truth: Segments, pred: Segments) -> tuple[dict[int, float], list[int]]:
+    """The IoU of each true segment but the crowds with its match, or 0; and the false predicted segments."""
     check_same_shape(truth.map, pred.map, truth.source, pred.source)
-    pairs = count_pairs(truth.map[None], pred.map[None]).merged()
-    rows, truth_area = _places(truth, pairs.truth, pairs)
-    columns, pred_area = _places(pred, pairs.pred, pairs)
-    if absent := pred.ids[pred_area[:-1] == 0].tolist():
+    columns = (column.tolist() for column in count_pairs(truth.map[None], pred.map[None])[1:])
+    shared: defaultdict[tuple[int, int], int] = defaultdict(int)
+    truth_area: defaultdict[int, int] = defaultdict(int)
+    pred_area: defaultdict[int, int] = defaultdict(int)
+    for ours, theirs, pixels in zip(*columns, strict=True):
+        shared[ours, theirs] += pixels
+        truth_area[ours] += pixels
+        pred_area[theirs] += pixels
+    _check_listed(truth, truth_area)
+    _check_listed(pred, pred_area)
+    if absent := [id for id in pred.categories if id not in pred_area]:
         raise InputError(
             f"{pred.source} lacks the listed segments {a_few(absent)}; write both files together"
         )
-    # Void is the last row and column.
-    void = rows == len(truth.ids)
-    same = np.append(truth.classes, -1)[rows] == np.append(pred.classes, -2)[columns]
-    crowd = np.append(truth.crowds, False)[rows]
-    on_void = np.bincount(columns, pairs.pixels * void, len(pred_area))
-    excused = on_void + np.bincount(columns, pairs.pixels * (same & crowd), len(pred_area))
-
-    rows, columns, shared = (column[same & ~crowd] for column in (rows, columns, pairs.pixels))
-    union = truth_area[rows] + pred_area[columns] - shared - on_void[columns]
-    hit = 2 * shared > union
-    iou = np.zeros(len(truth.ids))
-    iou[rows[hit]] = shared[hit] / union[hit]
-    false = (2 * excused <= pred_area)[:-1]
-    false[columns[hit]] = False
-    return iou, false
+    ious = {id: 0.0 for id in truth.categories if id not in truth.crowds}
+    on_void = {id: shared.get((_VOID, id), 0) for id in pred.categories}
+    excused, matched = dict(on_void), set()
+    for (ours, theirs), pixels in shared.items():
+        if _VOID in (ours, theirs) or truth.categories[ours] != pred.categories[theirs]:
+            continue
+        union = truth_area[ours] + pred_area[theirs] - pixels - on_void[theirs]
+        if ours in truth.crowds:
+            excused[theirs] += pixels
+        elif 2 * pixels > union:
+            ious[ours] = pixels / union
+            matched.add(theirs)
+    return ious, [id for id in pred.categories if id not in matched and 2 * excused[id] <= pred_area[id]]
 
 
-def _places(segments: Segments, ids: Array, pairs: Pairs) -> tuple[Array, Array]:
-    """Where each id stands in the list of segments, and the area of each segment and of void."""
-    place = {id: index for index, id in enumerate([*segments.ids.tolist(), 0])}
-    if len(place) <= len(segments.ids):
-        raise InputError(
-            f"{segments.source} has a segment id that is listed twice, or is 0; give each its own"
-        )
-    if unlisted := sorted(set(ids.tolist()) - place.keys()):
+def _check_listed(segments: Segments, areas: Mapping[int, int]) -> None:
+    if unlisted := sorted(areas.keys() - segments.categories.keys() - {_VOID}):
         raise InputError(
             f"{segments.source} holds the segments {a_few(unlisted)}; list them in segments_info"
         )
-    places = np.array([place[id] for id in ids.tolist()])
-    return places, np.bincount(places, pairs.pixels, len(place))

@@ -16,7 +16,7 @@ from assay.tasks.segmentation.pairs import Pairs
 
 
 def case_names(units: Units) -> list[str]:
-    return [str(name) for name in (units.ids.decoded().tolist() if units.ids else range(units.count))]
+    return list(map(str, units.ids.decoded().tolist() if units.ids else range(units.count)))
 
 
 def study(cells: Cells, units: Units, sketch: Callable[[int], exhibits.Sketch | None]) -> Study:
@@ -66,7 +66,7 @@ def _label_notes(cells: Cells, pooled: Pairs) -> Iterator[str]:
     if nowhere := _named(classes, ~in_pred & ~in_truth):
         yield f"On neither side, so left out of the means: {a_few(nowhere)}."
     if cells.settings.threshold is not None and not in_pred[-1]:
-        yield "No predicted pixel reaches the threshold. If the masks hold 0 and 1, leave the threshold out."
+        yield "No predicted pixel reaches the threshold."
     named = pooled.where(pooled.pred < count)
     steps = cells.labels[named.pred] - cells.labels[named.truth]
     for step in (-1, 1) if count > 2 else ():

@@ -19,6 +19,7 @@ from assay.tasks.segmentation.labels import (
     is_binary,
     white_as_one,
 )
+from assay.tasks.segmentation.masks import LabelMaps
 from assay.tasks.segmentation.pairs import Pairs, count_pairs, join_pairs
 from assay.tasks.segmentation.settings import Settings
 
@@ -42,6 +43,7 @@ class Tally:
     voxel_size: Floats
     """For each case, the volume or area of one voxel."""
     has_volumes: bool
+    peak: float
     boundaries: Boundaries = _NO_BOUNDARIES
     crossed: bool = False
 
@@ -76,11 +78,12 @@ class Tally:
         boundaries = Boundaries(*map(np.concatenate, zip(*(part.boundaries for part in parts), strict=True)))
         boundaries.case[:] += firsts.repeat([len(part.boundaries.case) for part in parts])
         sizes = np.concatenate([part.voxel_size for part in parts])
-        return cls(pairs, sizes, any(p.has_volumes for p in parts), boundaries, any(p.crossed for p in parts))
+        has_volumes, peak = any(part.has_volumes for part in parts), max(part.peak for part in parts)
+        return cls(pairs, sizes, has_volumes, peak, boundaries, any(part.crossed for part in parts))
 
 
-def tally(truth: Array, pred: Array, spacing: Sequence[float], settings: Settings, source: Source) -> Tally:
-    """Takes checked label maps of one shape, [case, ...]."""
+def tally(stack: LabelMaps, settings: Settings, source: Source) -> Tally:
+    truth, pred, spacing, peak = stack
     labelling = settings.labelling
     stored = count_pairs(truth, pred)
     pairs = Pairs(
@@ -93,7 +96,7 @@ def tally(truth: Array, pred: Array, spacing: Sequence[float], settings: Setting
         if len(labels) > MAX_CLASSES:
             check_class_count(len(distinct(labels)), source(side, 0))
     is_volume = sum(length > 1 for length in truth.shape[1:]) == 3
-    counted = Tally(pairs, np.full(len(truth), math.prod(spacing)), is_volume)
+    counted = Tally(pairs, np.full(len(truth), math.prod(spacing)), is_volume, peak)
     if not settings.boundary_figures:
         return counted
     starts = pairs.case.searchsorted(range(len(truth) + 1))
