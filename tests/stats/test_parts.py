@@ -6,6 +6,7 @@ import pytest
 from scipy import stats
 
 from assay import InputError
+from assay.api.side_table import in_order
 from assay.core.result import Figure
 from assay.core.units import Units
 from assay.metrics.counts import Counts
@@ -101,3 +102,10 @@ def test_bad_options_are_named(bad):
 def test_units_without_a_slice_value_are_kept():
     keys = Units.of(3, by={"site": ["a", None, float("nan")]}).by["site"]
     assert keys.decoded().tolist() == ["a", "(blank)", "(blank)"]
+
+
+def test_a_side_table_is_ambiguous_only_for_the_names_that_clash():
+    source = {"day/a.jpg": 1, "day/b.jpg": 2, "night/b.jpg": 3}
+    assert in_order(source, ["a"]) == [1]
+    with pytest.raises(InputError, match=r"1 of the units \('b'\)"):
+        in_order(source, ["a", "b"])

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypedDict
 
@@ -37,7 +38,9 @@ def unit_columns(
     """Keywords for `Units.of`. Each of `aliases` is another name for every unit, such as its file's."""
     if info is None:
         if any(isinstance(name, str) for name in (by, group, weight, id)):
-            raise InputError("by, group and weight name the columns of a side table; give one with `info`")
+            raise InputError(
+                "by, group, weight and id name the columns of a side table; give one with `info`"
+            )
         given = {"by": by, "group": group, "weight": weight}
         columns: Any = {key: in_order(value, names) for key, value in given.items() if value is not None}
         return UnitColumns(ids=list(names), **columns)  # type: ignore[typeddict-item]
@@ -63,7 +66,7 @@ def columns_of(table: "Table", names: Sequence[Any], by: Any, group: Any, weight
     """The named columns of a table that has a row for each unit."""
     from assay.api.tables import Rows
 
-    return UnitColumns(ids=list(names), **Rows(table, table).units(_names(by), _names(group), weight))  # type: ignore[typeddict-item]
+    return UnitColumns(ids=list(names), **Rows(table, table).units(_names(by), _names(group), weight))
 
 
 def _names(columns: str | Sequence[str] | None) -> Sequence[str]:
@@ -90,10 +93,12 @@ def _rows_of(keys: Sequence[str], namings: Sequence[Sequence[Any]], fault: str) 
     """Matches exactly, or else without extensions, or else without folders too, if that stays unambiguous."""
     missing = list(namings[0])
     for simplify in (str, _stem, lambda name: _stem(name).rpartition("/")[2]):
-        row_of = {simplify(key): row for row, key in enumerate(keys)}
+        simple = list(map(simplify, keys))
+        uses = Counter(simple)
+        row_of = {key: row for row, key in enumerate(simple) if uses[key] == 1}
         for naming in namings:
             wanted = [simplify(str(name)) for name in naming]
-            if len(row_of) < len(keys) or len(set(wanted)) < len(set(naming)):
+            if len(set(wanted)) < len(set(naming)):
                 continue
             lacking = [name for name, key in zip(naming, wanted, strict=True) if key not in row_of]
             if not lacking:
