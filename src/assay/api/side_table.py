@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class SideOptions(TypedDict, total=False):
-    """With `info`, the others name its columns. Without, they hold a value for each unit, or map its name to one."""
+    """With `info`, the others name its columns. Without, they list or map a value for each unit."""
 
     info: str | os.PathLike[str] | None
     id: str | None
