@@ -3,6 +3,7 @@
 import functools
 import importlib
 import json
+import re
 
 import numpy as np
 
@@ -37,6 +38,14 @@ def detections(rng, out, shape="usual", size=5000):
 @workload
 def box_folders(rng, out, size=2000):
     write_folders(out, *scenes(size))
+
+
+@workload
+def inclusive_voc(rng, out):
+    """The same boxes for hotcoco, which takes a pixel off the left and top edges even under COCO's rules."""
+    for path in (box_folders() / "voc").iterdir():
+        moved = re.sub(r"(?<=<[xy]min>)\d+", lambda edge: str(int(edge[0]) + 1), path.read_text())
+        (out / path.name).write_text(moved)
 
 
 def coco_files(results):
@@ -109,20 +118,17 @@ def in_memory(name, inputs, iou_type):
 
 
 def from_folders(name, truth):
-    def score(truth, found):
+    def score(truth, _, found):
         layout = {"box_format": "yolo", "score_column": "last", "names": truth.parent / "yolo" / "data.yaml"}
         if truth.name == "yolo":
             layout |= {"truth_box_format": "yolo", "images": truth.parent / "images"}
         return job(**layout)(truth, found)
 
     def inputs():
-        return box_folders() / truth, box_folders() / "found"
+        ours = box_folders() / truth
+        return ours, inclusive_voc() if truth == "voc" else ours, box_folders() / "found"
 
-    rivals = {"hotcoco": peers.hotcoco_on_folders}
-    if truth == "voc":
-        # hotcoco makes VOC's boxes a pixel wider even under COCO's rules, so its figures are not ours.
-        return Case(name, inputs, score, {}, target=2, floors=rivals)
-    return Case(name, inputs, score, rivals, close(1e-4), 2)
+    return Case(name, inputs, score, {"hotcoco": peers.hotcoco_on_folders}, close(1e-4), 2)
 
 
 BOXES, MASKS = functools.partial(coco_files, "boxes.json"), functools.partial(coco_files, "masks.json")

@@ -5,10 +5,9 @@ import json
 
 import numpy as np
 
-from assay.readers.detections import Layout, read, read_truth
+from assay.readers.detections import Layout, read_truth
 from assay.tasks.detection.masks import from_dense
-from benchmarks.bench_detection import box_folders, coco_files, from_files, scene_files
-from benchmarks.detection_peers import MODULES, quiet
+from benchmarks.bench_detection import box_folders, from_files, scene_files
 from benchmarks.harness import Case
 from benchmarks.workloads import workload
 
@@ -26,30 +25,6 @@ def restyled(rng, out, style, size=1000):
 
 def restyled_files(style):
     return restyled(style) / "truth.json", restyled(style) / "found.json"
-
-
-def loaded(truth, found):
-    dataset, detections = read(truth, found)
-    return len(dataset.truths), len(detections)
-
-
-def peer_loaded(module):
-    def load(truth, found):
-        dataset = importlib.import_module(module).COCO(str(truth))
-        return dataset, dataset.loadRes(str(found))
-
-    return quiet(load)
-
-
-@quiet
-def counts_agree(ours, theirs):
-    return ours == tuple(len(side.getAnnIds()) for side in theirs)
-
-
-def coco_case(name, inputs):
-    return Case(
-        name, inputs, loaded, {name: peer_loaded(module) for name, module in MODULES.items()}, counts_agree, 2
-    )
 
 
 def folder_case(name, folder, ours, reader):
@@ -81,10 +56,8 @@ def encoded(module):
 
 
 CASES = [
-    coco_case("Read COCO boxes, 5,000 images", lambda: coco_files("boxes.json")),
     from_files("COCO boxes, 1,000 images, pretty-printed", lambda: restyled_files("pretty")),
     from_files("COCO boxes, 1,000 images, ids of 16 digits", lambda: restyled_files("long-ids")),
-    coco_case("Read COCO boxes, 50 images", lambda: scene_files("usual", 50)),
     folder_case(
         "Read a VOC folder, 2,000 images",
         "voc",

@@ -130,11 +130,11 @@ def parsed_truth(path):
 
 
 @quiet
-def hotcoco_on_folders(truth, found):
+def hotcoco_on_folders(_, truth, found):
     """hotcoco reads VOC and YOLO truth. It has no reader of text detections, so NumPy reads those."""
     import hotcoco
 
-    is_voc = truth.name == "voc"
+    is_voc = truth.name != "yolo"
     loaded = (
         hotcoco.COCO.from_voc(str(truth))
         if is_voc
