@@ -29,6 +29,11 @@ def need(module: str) -> ModuleType:
         unavailable(f"{error.name} is not installed")
 
 
+def torch_devices() -> list[str]:
+    torch = need("torch")
+    return ["cpu", *["cuda"] * torch.cuda.is_available(), *["mps"] * torch.mps.is_available()]
+
+
 class Run(NamedTuple):
     status: int
     stdout: str

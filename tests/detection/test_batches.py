@@ -5,7 +5,7 @@ import pickle
 import numpy as np
 import pytest
 from detection_sets import FIGURES, POSE_FIGURES, evaluated, per_image, random_set, stats
-from support import need
+from support import need, torch_devices
 
 import assay
 
@@ -56,6 +56,56 @@ def test_tensors_are_copied_and_may_need_gradients():
         for tensor in (*truth.values(), *pred.values()):
             tensor.detach().zero_()
     assert stats(meter.report()) == expected
+
+
+@pytest.mark.parametrize("device", torch_devices())
+@pytest.mark.parametrize("iou_type", ["bbox", "segm", "keypoints"])
+def test_every_field_may_live_on_a_device(device, iou_type):
+    torch, rng = need("torch"), np.random.default_rng(0)
+    truths, preds = [], []
+    for image, count in enumerate([3, 0, 5, 2]):
+        shapes = {
+            "boxes": rng.random((count, 4)) * 20 + [0, 0, 40, 40],
+            "masks": rng.random((count, 1, 12, 9)),
+            "keypoints": rng.random((count, 17, 3)) * 40,
+        }
+        both = {"labels": rng.integers(2, size=count), "image_id": np.array(image)}
+        flags = {"area": np.full(count, 2000.0), "iscrowd": np.arange(count) == 4}
+        truths.append(shapes | both | flags)
+        moved = {key: own * rng.uniform(0.85, 1, own.shape) for key, own in shapes.items()}
+        preds.append(moved | both | {"scores": rng.random(count)})
+
+    def scored(convert):
+        sides = (
+            [{k: convert(v.astype("f4") if v.dtype == float else v) for k, v in own.items()} for own in side]
+            for side in (truths, preds)
+        )
+        return filled(*sides, iou_type=iou_type).report()
+
+    expected = scored(np.asarray)
+    assert 0 < expected["ap"].value < 1
+    assert scored(lambda values: torch.tensor(values, device=device)).to_dict() == expected.to_dict()
+
+
+def test_the_job_takes_ids():
+    assert assay.detect([TRUTH] * 3, [PRED] * 3, ids=np.array([4, 2, 4])).units == 2
+
+
+def test_text_labels_against_numbers_are_refused_unless_they_spell_them():
+    assert assay.detect([TRUTH | {"labels": ["1"]}], [PRED])["ap"].value == 1
+    with pytest.raises(assay.InputError, match="such as 'cat' and pred such as 1"):
+        assay.detect([TRUTH | {"labels": ["cat"]}], [PRED])
+
+
+def test_a_comparison_needs_the_same_classes_but_not_the_same_numbers():
+    def report(labels, **flags):
+        truth = {"boxes": [[0, 0, 10, 10], [20, 20, 30, 30], [40, 40, 50, 50]], "labels": labels}
+        return assay.detect([truth | flags], [truth | {"scores": [0.9, 0.8, 0.7]}])
+
+    assert assay.compare(report([1, 1, 2]), report([7, 7, 0]))["ap"].value == 0
+    for other in (report([1, 2, 2]), report([1, 1, 2], iscrowd=[0, 1, 0])):
+        with pytest.raises(assay.InputError, match="truth differs"):
+            assay.compare(report([1, 1, 2]), other)
 
 
 def test_arrays_are_copied():
@@ -123,6 +173,8 @@ def test_a_field_that_only_some_images_have():
         ([TRUTH], [PRED | {"labels": [0.9]}], "not a whole number"),
         ([TRUTH], [PRED | {"labels": 1}], "a row for each object"),
         ([TRUTH], [PRED | {"boxes": [[0, 0, 1, 1, 1]]}], "four numbers"),
+        ([TRUTH | {"area": [-1]}], [PRED], "area.* is negative"),
+        ([TRUTH], [{}], "give empty arrays"),
         ([TRUTH | {"image_id": 1}], [PRED | {"image_id": 2}], "same order"),
     ],
 )

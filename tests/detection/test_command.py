@@ -94,3 +94,10 @@ def test_a_page_can_be_made_with_one_side_empty(side):
     sides = [{"boxes": [[0, 0, 9, 9]], "labels": [1], "scores": [1.0]}] * 2
     sides[side] = {"boxes": [], "labels": [], "scores": []}
     assert "Precision and recall" in assay.detect([sides[0]] * 6, [sides[1]] * 6).to_html()
+
+
+def test_a_file_that_is_not_json_at_all_is_told_what_is_read(tmp_path):
+    (path := tmp_path / "one.xml").write_text("<annotation/>")
+    run = run_assay("detect", path, FILES[1])
+    assert run.status == 2
+    assert "give COCO JSON, or the folder" in run.stderr

@@ -191,3 +191,26 @@ def test_how_the_work_is_cut_changes_nothing(monkeypatch):
     ):
         monkeypatch.setattr(f"assay.tasks.detection.{name}", 7)
     assert assay.detect(*case, errors=True).to_json() == whole
+
+
+def test_classes_of_one_name_are_both_listed():
+    truth, results = random_set(0)
+    expected = assay.detect(truth, results, interval="none").to_dict()["per_class"]
+    truth["categories"][1]["name"] = truth["categories"][2]["name"] = "crane"
+    listed = assay.detect(truth, results, interval="none").to_dict()["per_class"]
+    assert list(listed) == ["crane (1)", "crane (4)", "c7", "c9"]
+    assert [own["ap"]["value"] for own in listed.values()] == [
+        own["ap"]["value"] for own in expected.values()
+    ]
+
+
+def test_float32_thresholds_are_the_decimals_that_they_show():
+    report = coco([A], [([0, 0, 10, 3], 0.9)], iou_thresholds=np.float32([0.3, 0.5]))
+    assert report["ap30"].value == 1
+
+
+@pytest.mark.parametrize("option", ["box_format", "truth_box_format"])
+def test_a_box_format_that_coco_cannot_have_is_refused(option):
+    assert coco([A], [(A, 0.9)], **{option: "xywh"})["ap"].value == 1
+    with pytest.raises(assay.InputError, match=f"`{option}` is xyxy, but COCO's boxes are always xywh"):
+        coco([A], [(A, 0.9)], **{option: "xyxy"})
