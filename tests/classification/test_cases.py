@@ -30,6 +30,25 @@ def test_a_reversed_score_is_noted_and_never_flipped():
     assert noted(report, "below 0.5")
 
 
+def test_the_functions_read_names_as_the_job_does():
+    truth, cat = ["cat", "dog", "cat"], pd.Series([0.9, 0.2, 0.6], name="prob_cat")
+    report = assay.classify(truth, score=cat)
+    for name in ("roc_auc", "average_precision", "log_loss", "brier", "ece"):
+        assert getattr(assay, name)(truth, cat) == report[name].value
+    columns = {"dog": 1 - cat, "cat": cat}
+    assert assay.roc_auc(truth, columns) == assay.top_k_accuracy(truth, scores=columns, k=1) == 1
+
+
+def test_slices_that_are_spelt_nearly_alike_are_noted():
+    report = assay.classify([0, 1, 0], pred=[0, 1, 1], by={"region": ["north", "NORTH", "south"]})
+    assert noted(report, "nearly alike: 'region=NORTH', 'region=north'.")
+
+
+def test_a_chosen_threshold_is_noted_in_full():
+    report = assay.classify([0, 1], score=[0.1, 0.123456789], threshold="sensitivity>=1")
+    assert noted(report, "0.123456789")
+
+
 def test_the_majority_baseline_is_noted():
     report = assay.classify([0, 0, 0, 1], pred=[0, 0, 0, 0])
     assert report["accuracy"].value == 0.75
@@ -206,7 +225,7 @@ IDS = np.arange(300_000)
         (lambda: assay.classify([0, 1], logits=[-1, 1], threshold=0), "a probability"),
         (lambda: assay.classify([0, 1], pred=[0, 1], confidence=[55, 90]), "outside"),
         (lambda: assay.classify(["cat", "dog"], pred=[0, 1]), "same kind of label"),
-        (lambda: assay.classify(IDS, pred=IDS % 3), "is a column an id"),
+        (lambda: assay.classify(IDS, pred=IDS % 3), "column of ids"),
         (
             lambda: assay.classify(pd.Series([0, 1]), pred=pd.Series([1, 0], [1, 0])),
             "different pandas indexes",
@@ -219,6 +238,19 @@ IDS = np.arange(300_000)
         (lambda: assay.f1([0, 1], THREE, average="macro"), "argmax"),
         (lambda: assay.f1([[0, 2]], [[0, 1]]), "only 0 and 1"),
         (lambda: assay.f1([], []), "empty"),
+        (lambda: assay.f1([0, 1], [0, 1], weight=[0, 0]), "every weight is 0"),
+        (lambda: assay.f1([0, 1], [0, 1], weight=[1]), "weight has shape"),
+        (lambda: assay.f1([[0, 1]], [[0, 1]], labels=[1]), "takes no labels"),
+        (lambda: assay.f1("ab", "ab"), "truth is a single value"),
+        (lambda: assay.classify(IDS[:2000] % 3, pred=IDS[:2000]), "pred has a different label"),
+        (lambda: assay.classify([0, 1], score=[0.1, 0.9], metrics="sensitivity"), "did you mean 'recall'"),
+        (lambda: assay.classify([0, 1], score=[0.1, 0.9], top_k=2), "top_k needs"),
+        (lambda: assay.classify([0, 1], score={"p0": [1, 0], "p1": [0, 1], "patient": [7, 8]}), "'patient'"),
+        (lambda: assay.roc_auc([0.1, 0.9], [0, 1]), "swapped"),
+        (lambda: assay.roc_auc(IDS, IDS), "is it an id"),
+        (lambda: assay.roc_auc([0, 1], [0, 1], max_fpr="a"), "max_fpr must be"),
+        (lambda: assay.ece([0, 1], np.eye(2), positive=0), "a matrix needs none"),
+        (lambda: assay.choose_threshold([0, 1], [0, 1], 0.5), "a rule such as"),
         (lambda: assay.fbeta([0, 1], [0, 1], -1), "beta"),
         (lambda: assay.top_k_accuracy([0, 1], THREE, 0), "k must be"),
         (lambda: assay.log_loss([0, 1], [0.5, 1.5]), "outside .* row 1"),

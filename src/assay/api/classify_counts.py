@@ -2,15 +2,17 @@
 
 from typing import Any, Literal, Protocol
 
-from assay.core.arrays import Array, ArrayLike, as_array, as_weights, check_same_index
+from assay.core.arrays import Array, ArrayLike, as_array, check_same_index
 from assay.core.errors import InputError, a_few
 from assay.core.labels import is_text_column, positive_code
 from assay.metrics import rates
 from assay.metrics.counts import Counts, mean_of_defined
 from assay.metrics.rates import RATES, Rate
-from assay.tasks.classification.checks import check_beta
-from assay.tasks.classification.confusion import OVER_ALL_CLASSES, confusion_of
+from assay.tasks.classification.checks import check_beta, relative_weights
+from assay.tasks.classification.classes import column_names
+from assay.tasks.classification.confusion import OVER_ALL_CLASSES, confusion_of, of_one_class
 from assay.tasks.classification.indicators import as_indicators, count_indicators
+from assay.tasks.classification.matrix import in_order_of
 
 Average = Literal["binary", "macro", "micro", "weighted", "samples"] | None
 _AVERAGES = ("binary", "macro", "micro", "weighted", "samples", None)
@@ -40,10 +42,13 @@ def _of_labels(
 ) -> Any:
     if average == "samples":
         raise InputError("average='samples' needs several labels a row: matrices of 0 and 1")
+    if weight is not None:
+        weight = as_array(weight, "weight")
+        weight = relative_weights(weight, weight.size)
     confusion = confusion_of(truth, pred, weight, labels)
     counts, classes = confusion.counts(), confusion.labels
     if average != "binary":
-        return _averaged(rate, counts, average)
+        return _averaged(of_one_class(rate), counts, average)
     if positive is None and rate.name in OVER_ALL_CLASSES:
         return float(OVER_ALL_CLASSES[rate.name](counts))
     if positive is None and len(classes) > 2:
@@ -61,18 +66,30 @@ def _of_labels(
     )
 
 
-def _of_flags(rate: Rate, truth: Array, pred: Array, average: Average, weight: ArrayLike) -> Any:
+def _flag_pair(pair: tuple[Array, Array], names: list[list[str] | None], positive: Any) -> list[Array]:
+    """Two matrices or masks as flags. Columns that have names pair by name."""
+    truth, pred = pair
     if truth.shape != pred.shape or not truth.size:
         raise InputError(
             f"truth has shape {truth.shape} and pred has shape {pred.shape}; give both a label for each row, "
             "or both a matrix of 0 and 1. For scores, take the argmax first"
         )
-    weights = as_weights(weight, len(truth))
-    truth, pred = (
-        as_indicators(values, name).reshape(len(values), -1)
-        for name, values in (("truth", truth), ("pred", pred))
-    )
-    if average == "samples" or (average == "binary" and rate is rates.ACCURACY):
+    sides = {"truth": truth, "pred": in_order_of(names[0], pred, names[1], "pred")}
+    return [
+        as_indicators(side, name) if positive is None else side == positive for name, side in sides.items()
+    ]
+
+
+def _of_flags(rate: Rate, truth: Array, pred: Array, average: Average, weight: ArrayLike) -> Any:
+    has_columns = truth.ndim == 2
+    if not has_columns and average not in ("binary", "micro", "samples"):
+        raise InputError(
+            f"an array of shape {truth.shape} has no column for each class; "
+            "flatten both with .ravel(), or use assay.segment"
+        )
+    weights = relative_weights(weight, len(truth))
+    truth, pred = truth.reshape(len(truth), -1), pred.reshape(len(pred), -1)
+    if average == "samples" or (average == "binary" and rate is rates.ACCURACY and has_columns):
         rows = count_indicators(truth, pred, None, axis=1)
         values = rate.for_averages(rows) if average == "samples" else (rows.fp + rows.fn == 0).astype(float)
         return float(mean_of_defined(values, 1.0 if weights is None else weights))
@@ -100,10 +117,13 @@ def _rate(
         raise InputError("positive picks one class and average takes them all; give one or the other")
     check_same_index(truth=truth, pred=pred, weight=weight)
     if not (is_text_column(truth) or is_text_column(pred)):
-        truth, pred = as_array(truth, "truth"), as_array(pred, "pred")
+        given, truth, pred = (truth, pred), as_array(truth, "truth"), as_array(pred, "pred")
         if any(side.ndim > 1 and side.shape[1:] != (1,) for side in (truth, pred)):
-            if positive is not None:
-                truth, pred = truth == positive, pred == positive
+            if labels is not None:
+                raise InputError(
+                    "a matrix has a class in each column, so it takes no labels; pick its columns"
+                )
+            truth, pred = _flag_pair((truth, pred), list(map(column_names, given)), positive)
             return _of_flags(rate, truth, pred, average, weight)
     return _of_labels(rate, truth, pred, average, positive, labels, weight)
 
@@ -113,7 +133,8 @@ _HOW = """
     With two classes it is the positive one's figure. With more, `average` is "macro", "micro", "weighted" or
     None for an array by class, in the order of `labels` or else sorted. Accuracy, balanced accuracy, MCC and
     kappa take all classes together. Matrices of 0 and 1, masks included, have a class in each column: they
-    are pooled unless `average` says otherwise, and "samples" averages over their rows.
+    are pooled unless `average` says otherwise, and "samples" averages over their rows. Their
+    accuracy is the share of rows that are wholly right; for that of the cells, `average` is "micro".
     """
 
 

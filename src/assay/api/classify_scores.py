@@ -4,20 +4,20 @@ from typing import Any
 
 import numpy as np
 
-from assay.core.arrays import Array, ArrayLike, Floats, as_weights, check_same_index, refuse_rows
+from assay.core.arrays import Array, ArrayLike, Floats, check_same_index, refuse_rows
 from assay.core.errors import InputError
 from assay.core.labels import positive_flags
 from assay.metrics import probabilities
 from assay.metrics.logits import sigmoid
 from assay.tasks.classification import matrix, row_losses
-from assay.tasks.classification.checks import check_bins, check_k, check_lengths
+from assay.tasks.classification.checks import check_bins, check_k, check_lengths, relative_weights
 from assay.tasks.classification.classes import Coded, column_names, declared
 from assay.tasks.classification.indicators import truth_of
 from assay.tasks.classification.summary import Summary, summarise
 
 
 def _scores(
-    truth: ArrayLike, score: ArrayLike, logits: ArrayLike, weight: ArrayLike
+    truth: ArrayLike, score: ArrayLike, logits: ArrayLike, weight: ArrayLike, positive: Any = None
 ) -> tuple[str, Any, Array, Floats | None]:
     if (score is None) == (logits is None):
         raise InputError("give either probabilities as score, or logits")
@@ -26,7 +26,9 @@ def _scores(
     scores = matrix.as_scores(given, name)
     if not len(scores):
         raise InputError(f"{name} is empty, so there is nothing to score")
-    return name, given, scores, as_weights(weight, len(scores))
+    if scores.ndim == 2 and positive is not None:
+        raise InputError("positive names the class of a single column of scores; a matrix needs none")
+    return name, given, scores, relative_weights(weight, len(scores))
 
 
 def _columns(truth: Coded | Array, given: ArrayLike, scores: Array, labels: ArrayLike, name: str) -> Array:
@@ -38,27 +40,27 @@ def _columns(truth: Coded | Array, given: ArrayLike, scores: Array, labels: Arra
 
 
 def top_k_accuracy(
-    truth: ArrayLike, score: ArrayLike, k: int = 5, *, labels: ArrayLike = None, weight: ArrayLike = None
+    truth: ArrayLike, scores: ArrayLike, k: int = 5, *, labels: ArrayLike = None, weight: ArrayLike = None
 ) -> float:
     """The share of rows whose true class is among the `k` highest scores. A tie goes to the lower column.
 
     Column j belongs to class j, or to `labels[j]`. A frame's columns are matched to the classes by name.
     """
     k = check_k(k)
-    name, given, scores, weights = _scores(truth, score, None, weight)
+    name, given, scores, weights = _scores(truth, scores, None, weight)
     ranks = matrix.ranks_of_truth(_columns(truth_of(truth), given, scores, labels, name), scores, name)
     return row_losses.weighted_mean(ranks < k, weights)
 
 
 def top_k_error(
-    truth: ArrayLike, score: ArrayLike, k: int = 5, *, labels: ArrayLike = None, weight: ArrayLike = None
+    truth: ArrayLike, scores: ArrayLike, k: int = 5, *, labels: ArrayLike = None, weight: ArrayLike = None
 ) -> float:
     """1 minus `top_k_accuracy`."""
-    return 1 - top_k_accuracy(truth, score, k, labels=labels, weight=weight)
+    return 1 - top_k_accuracy(truth, scores, k, labels=labels, weight=weight)
 
 
-def _flags(truth: ArrayLike, scores: Array, positive: Any, name: str) -> Array:
-    flags = positive_flags(truth, positive)
+def _flags(truth: ArrayLike, given: ArrayLike, scores: Array, positive: Any, name: str) -> Array:
+    flags = positive_flags(truth, positive, score=given)
     check_lengths(len(flags), **{name: scores})
     return flags
 
@@ -66,8 +68,8 @@ def _flags(truth: ArrayLike, scores: Array, positive: Any, name: str) -> Array:
 def _check(scores: Array, name: str) -> None:
     if name == "score":
         probabilities.check_probabilities(scores, name)
-    elif np.isnan(matrix.least(scores)):
-        refuse_rows(np.isnan(scores), name, "NaN")
+    else:
+        matrix.refuse_nan(scores, name)
 
 
 def _summary(codes: Array, scores: Array, name: str) -> Summary:
@@ -88,10 +90,8 @@ def _mean_loss(
     labels: ArrayLike,
     weight: ArrayLike,
 ) -> float:
-    name, given, scores, weights = _scores(truth, score, logits, weight)
-    own = _flags(truth, scores, positive, name) if scores.ndim == 1 else truth_of(truth)
-    if scores.ndim == 2 and positive is not None:
-        raise InputError("positive names the class of a single column of scores; a matrix needs none")
+    name, given, scores, weights = _scores(truth, score, logits, weight, positive)
+    own = _flags(truth, given, scores, positive, name) if scores.ndim == 1 else truth_of(truth)
     if isinstance(own, Coded):
         losses = getattr(_summary(_columns(own, given, scores, labels, name), scores, name), figure)
         return row_losses.weighted_mean(losses, weights)
@@ -145,9 +145,9 @@ def ece(
 ) -> float:
     """Expected calibration error: of the positive class for one column, and of the top class for a matrix."""
     bins = check_bins(bins)
-    name, given, scores, weights = _scores(truth, score, logits, weight)
+    name, given, scores, weights = _scores(truth, score, logits, weight, positive)
     if scores.ndim == 1:
-        outcome = _flags(truth, scores, positive, name)
+        outcome = _flags(truth, given, scores, positive, name)
         _check(scores, name)
         probability = scores if name == "score" else sigmoid(scores)
     else:

@@ -4,13 +4,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from assay.core.arrays import Array, ArrayLike, Floats, as_array, as_floats, as_weights, check_same_index
+from assay.core.arrays import Array, ArrayLike, Floats, as_array, as_floats, check_same_index
 from assay.core.errors import InputError
 from assay.core.labels import as_column, positive_flags
 from assay.metrics.auc_and_ap import auc_and_ap, of_few_plain_rows
 from assay.metrics.operating_points import EerRule, check_eer_rule, equal_error_rate
 from assay.metrics.rates import FNR, FPR, PRECISION, RECALL
 from assay.metrics.sweep import Sweep
+from assay.tasks.classification.checks import check_max_fpr, relative_weights
 
 
 class RocCurve(NamedTuple):
@@ -55,8 +56,7 @@ def roc_auc(
     """
     if weight is positive is max_fpr is None and (figures := of_few_plain_rows(truth, score)):
         return figures[0]
-    if max_fpr is not None and not 0 < max_fpr <= 1:
-        raise InputError(f"max_fpr must be above 0 and at most 1, not {max_fpr!r}")
+    max_fpr = None if max_fpr is None else check_max_fpr(max_fpr)
     if _is_matrix(score):
         from assay.tasks.classification.ranking import class_ranking
 
@@ -161,20 +161,14 @@ def _checked(
     flags, scores = flags_and_scores(truth, score, positive)
     if not len(flags):
         raise InputError("truth and score are empty, so there is nothing to score")
-    weights = as_weights(weight, len(flags))
-    if weights is None:
-        return flags, scores, None
-    if not (heaviest := weights.max()):
-        raise InputError("every weight is 0, so there is nothing to score")
-    # Products of weights must neither overflow nor vanish, and no ranking figure depends on their scale.
-    return flags, scores, weights if 1e-50 < heaviest < 1e50 else weights / heaviest
+    return flags, scores, relative_weights(weight, len(flags))
 
 
 def flags_and_scores(
     truth: ArrayLike, score: ArrayLike, positive: Any, *, partial: bool = False
 ) -> tuple[Array, Array]:
     """Whether each row is positive, and its score as a float. Either may share the caller's memory."""
-    flags, scores = positive_flags(truth, positive, partial=partial), as_column(score, "score")
+    flags, scores = positive_flags(truth, positive, partial=partial, score=score), as_column(score, "score")
     # The sweep reads any stride, so a column of a matrix needs no copy.
     if scores.dtype.char not in "fd":
         scores = as_floats(scores, "score")
@@ -184,6 +178,8 @@ def flags_and_scores(
 
 
 def _is_matrix(score: ArrayLike) -> bool:
+    if isinstance(score, dict):
+        return len(score) > 1
     shape = score.shape if hasattr(score, "shape") else as_array(_head(score), "score").shape
     return len(shape) == 2 and shape[1] > 1
 

@@ -33,7 +33,7 @@ def as_column(values: ArrayLike, name: str) -> Array:
     if array.ndim == 2 and array.shape[1] == 1:
         return array[:, 0]
     if not array.ndim:
-        raise InputError(f"{name} is one {type(values).__name__}; give a list or an array with a value a row")
+        raise InputError(f"{name} is a single value; give a list or an array, with one value a row")
     raise InputError(f"{name} has shape {array.shape}; give one value a row")
 
 

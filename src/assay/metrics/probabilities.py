@@ -70,8 +70,3 @@ def brier_of_squares(true_probability: Array, sum_of_squares: Array) -> Floats:
     """The squared distance from the one-hot truth, summed over classes, so between 0 and 2."""
     distance: Floats = np.maximum(sum_of_squares - 2 * true_probability + 1, 0)
     return distance
-
-
-def brier(codes: Array, probabilities: Array) -> Floats:
-    squares = np.einsum("ij,ij->i", probabilities, probabilities, dtype=np.float64)
-    return brier_of_squares(of_true_class(codes, probabilities), squares)

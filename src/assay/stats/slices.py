@@ -50,7 +50,9 @@ def slices(study: Study, primary: str, sign: int, options: Options) -> dict[str,
         partition(study.units, column) for column in study.units.by
     )
     for parts in columns:
-        each = dict(zip(parts, parallel(figures_of, parts.values()), strict=True))
+        # Many small slices are mostly Python's work, and threads that wait for the GIL only slow it down.
+        apply = map if len(parts) > max(200, study.units.count // 2000) else parallel
+        each = dict(zip(parts, apply(figures_of, parts.values()), strict=True))
         found |= {name: Slice(count, figures.overall) for name, (figures, count, _) in each.items()}
         tested = {name: one for name in each if (one := found[name].metrics[primary]).low is not None}
         gaps.update(_against_the_rest(tested, {name: each[name][2] for name in tested}, options.level))

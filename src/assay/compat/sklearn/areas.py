@@ -1,6 +1,7 @@
 """ROC AUC and average precision, with scikit-learn's averages and its stand-ins for undefined values."""
 
 import math
+import sys
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,7 @@ from assay.tasks.classification.ranking import ClassScores, averaged, of_each_ro
 from assay.tasks.classification.row_losses import weighted_mean
 
 _AVERAGES = ("macro", "micro", "weighted", "samples", None)
+_SCORERS = "sklearn.metrics._scorer"
 
 
 def _of_plain_rows(y_true: ArrayLike, y_score: ArrayLike) -> tuple[float, float] | None:
@@ -43,7 +45,10 @@ def roc_auc_score(
     multi_class: str = "raise",
     labels: ArrayLike = None,
 ) -> Any:
-    """The area under the ROC curve. A single column of scores is that of the label that sorts last."""
+    """The area under the ROC curve. A single column of scores is that of the label that sorts last.
+
+    Of two text labels, say so with `labels`. A scorer need not, since it picks that label's column itself.
+    """
     if average not in _AVERAGES or multi_class != "raise":
         check_choice("average", average, *_AVERAGES)
         check_choice("multi_class", multi_class, "raise", "ovr", "ovo")
@@ -57,9 +62,9 @@ def roc_auc_score(
     if is_matrix(truth):
         return _of_classes("roc_auc", _several_labels(truth, scores), average, weight, max_fpr)
     if scores.ndim == 1:
-        return _or_nan(
-            _binary_auc(Positives.of(truth, None).of_two_classes(), scores, weight, max_fpr, labels)
-        )
+        in_scorer = sys._getframe(1).f_globals.get("__name__") == _SCORERS
+        sweep = _positives(truth, labels, in_scorer).sweep(scores, weight)
+        return _or_nan(float(sweep.roc_auc if max_fpr is None else sweep.rescaled_partial_auc(max_fpr)))
     _check_multiclass(scores, multi_class, average, weight, max_fpr)
     data = ClassScores(true_columns(truth, y_score, scores.shape, labels), scores)
     if multi_class == "ovo":
@@ -73,19 +78,21 @@ def _or_nan(auc: Any) -> Any:
     return auc
 
 
-def _binary_auc(
-    positives: Positives, scores: Array, weight: Floats | None, max_fpr: float | None, labels: ArrayLike
-) -> float:
+def _positives(truth: ArrayLike, labels: ArrayLike, in_scorer: bool) -> Positives:
+    """Looks at the labels alone, so that code which runs on one model runs on any."""
     if labels is not None and declared(labels) != sorted(declared(labels)):
         raise InputError("labels must be sorted, with the positive class last; or pass y_true == that class")
-    sweep = positives.sweep(scores, weight)
-    if labels is None and positives.is_text and sweep.roc_auc < 0.5:
+    positives = Positives.of(truth, None).of_two_classes()
+    if len(positives.labels) < 2 or not isinstance(last := positives.labels[-1], str):
+        return positives
+    if in_scorer or labels is not None:
+        return Positives.of(truth, last)
+    if positives.is_text:
         raise InputError(
-            f"y_true holds {a_few(positives.labels)}, and the scores are worse than chance for the label "
-            "that sorts last; pass y_true == the positive class, "
-            f"or labels={positives.labels!r} to confirm that it is the last"
+            f"y_true holds {a_few(positives.labels)}, and which is the positive class is unknown; pass y_true == "
+            f"that class, or labels={positives.labels!r} if the scores are the last one's, as predict_proba's [:, 1] is"
         )
-    return float(sweep.roc_auc if max_fpr is None else sweep.rescaled_partial_auc(max_fpr))
+    return positives
 
 
 def _check_multiclass(
@@ -143,8 +150,7 @@ def _or_zero(precision: Any) -> Any:
 
 
 def _without_nan(scores: Array) -> Array:
-    if np.isnan(matrix.least(scores)):
-        refuse_rows(np.isnan(scores), "y_score", "NaN")
+    matrix.refuse_nan(scores, "y_score")
     return scores
 
 

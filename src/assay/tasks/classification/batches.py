@@ -6,13 +6,13 @@ from typing import Literal
 
 import numpy as np
 
-from assay.core.arrays import Array, ArrayLike, as_floats, refuse_rows
+from assay.core.arrays import Array, ArrayLike, as_floats
 from assay.core.errors import InputError, a_few
-from assay.core.labels import Label, as_column, is_standard_pair, positive_code
+from assay.core.labels import Label, as_column, class_named, is_standard_pair, positive_code
 from assay.metrics.probabilities import check_probabilities
 from assay.tasks.classification import matrix
 from assay.tasks.classification.checks import MOST_CLASSES, check_lengths
-from assay.tasks.classification.classes import Coded, class_named, column_names, union, without_prefix
+from assay.tasks.classification.classes import Coded, column_names, union, without_prefix
 from assay.tasks.classification.indicators import as_indicators, truth_of
 from assay.tasks.classification.settings import Settings
 from assay.tasks.classification.summary import summarise, summarise_on_device
@@ -80,8 +80,7 @@ def reduce_batch(truth: ArrayLike, settings: Settings, **predictions: ArrayLike)
 
 
 def _own_copy(scores: Array, name: str) -> Array:
-    if np.isnan(matrix.least(scores)):
-        refuse_rows(np.isnan(scores), name, "NaN")
+    matrix.refuse_nan(scores, name)
     return scores.copy()
 
 
@@ -120,8 +119,7 @@ def _with_scores(batch: Batch, truth: Coded, given: ArrayLike, name: str, settin
 
 def _one_against_the_rest(scores: Array, place: int, name: str) -> Array:
     """For logits, the log of the class's odds."""
-    if np.isnan(matrix.least(scores)):
-        refuse_rows(np.isnan(scores), name, "NaN")
+    matrix.refuse_nan(scores, name)
     if name != "logits":
         return scores[:, place]
     with np.errstate(invalid="ignore"):
@@ -150,6 +148,18 @@ def _multilabel(
     return Batch(columns, tuple(given), "several labels a row", classes)
 
 
+def _refuse_ids(coded: dict[str, list[Coded]]) -> None:
+    """One side has a label for each of many rows, while the other has few."""
+    rows = sum(len(part.codes) for part in coded["truth"])
+    sizes = {name: len({label for part in parts for label in part.labels}) for name, parts in coded.items()}
+    name = max(sizes, key=sizes.__getitem__)
+    if sizes[name] == rows > max(1000, 10 * min(sizes.values())):
+        raise InputError(
+            f"{name} has a different label in each of its {rows:,} rows; is it a column of ids? "
+            "If these are the classes, list them with labels"
+        )
+
+
 def on_shared_classes(
     batches: Sequence[Batch], settings: Settings
 ) -> tuple[list[dict[str, Array]], list[Label]]:
@@ -162,6 +172,8 @@ def on_shared_classes(
         name: [Coded(batch.columns[name], batch.labels[name]) for batch in batches]
         for name in batches[0].labels
     }
+    if settings.labels is None and settings.positive is None and "pred" in coded:
+        _refuse_ids(coded)
     classes = settings.labels or union(coded["truth"], coded.get("pred", ()))
     if len(classes) > MOST_CLASSES:
         raise InputError(

@@ -24,7 +24,8 @@ _READERS = {"roc_auc": read_roc_auc, "average_precision": read_average_precision
 
 def add_binary(
     parts: Parts, columns: Mapping[str, Array], classes: Sequence[Label], positive: Label | None, level: float
-) -> None:
+) -> Flags:
+    """Returns which rows are positive in the truth."""
     place = positive_code(classes, positive, "truth")
     name = str(classes[place] if place is not None else 1 if positive is None else positive)
     others = [label for code, label in enumerate(classes) if code != place]
@@ -38,10 +39,11 @@ def add_binary(
     }
     if "score" in columns:
         _add_scores(parts, flags["truth"], flags.get("pred"), columns["score"], names, level)
-        return
-    if parts.settings.max_fpr is not None:
+    elif parts.settings.max_fpr is not None:
         raise InputError("max_fpr needs scores; give them as score")
-    _add_counts(parts, flags["truth"], flags["pred"], names)
+    else:
+        _add_counts(parts, flags["truth"], flags["pred"], names)
+    return flags["truth"]
 
 
 def _add_counts(
@@ -103,13 +105,13 @@ def _add_scores(
     parts.exhibits |= sweep_exhibits(
         sweep, kinds, threshold=threshold, positive=names[1], negative=names[0], independent=units.independent
     )
-    if isinstance(rule, str):
+    if isinstance(rule, str) and threshold is not None:
         parts.menu.offer(["threshold"])
         parts.evidence.append(
             Additive({}, lambda totals: [Reading("threshold", THRESHOLD, threshold, optimistic=True)])
         )
         parts.conventions["threshold"] = rule
-        parts.notes.append(notes.on_tuning(rule))
+        parts.notes.append(notes.on_tuning(rule, threshold))
     if threshold is not None:
         with np.errstate(over="ignore"):
             pred = probability() >= threshold

@@ -1,16 +1,14 @@
 """Which classes there are, and which class each column of scores stands for."""
 
 import re
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from assay.core.arrays import Array, ArrayLike, as_array
 from assay.core.errors import InputError, a_few
-from assay.core.labels import Label, encode, find_label, is_standard_pair, label_key
-
-_SCORE_WORD = re.compile(r"(?i)^\W?(probability|proba|prob|score|logit|pred|p)[\W_]?")
+from assay.core.labels import SWAPPED, Label, encode, label_key
 
 
 class Coded(NamedTuple):
@@ -23,11 +21,7 @@ class Coded(NamedTuple):
     def of(cls, values: ArrayLike, name: str) -> "Coded":
         codes, labels = encode(values, name)
         if labels.dtype.kind == "f":
-            cure = (
-                "apply a threshold, or give scores as score="
-                if name == "pred"
-                else "are the truth and the scores swapped?"
-            )
+            cure = "apply a threshold, or give them to classify as score" if name == "pred" else SWAPPED
             odd = labels[~(np.abs(labels) < 2**63) | (labels != np.rint(labels))]
             raise InputError(f"{name} holds numbers such as {a_few(odd, 2)}, which are not labels; {cure}")
         return cls(codes, labels.astype(str).tolist() if labels.dtype.kind in "mM" else labels.tolist())
@@ -53,8 +47,8 @@ def positions(labels: Sequence[Label], classes: Sequence[Label]) -> list[int | N
 
 def declared(labels: ArrayLike) -> list[Label]:
     """The user's list of classes, checked."""
-    if isinstance(labels, str):
-        raise InputError(f"labels must be a list of classes, not the text {labels!r}")
+    if isinstance(labels, str) or not isinstance(labels, Iterable):
+        raise InputError(f"labels must be a list of classes, not {labels!r}")
     classes: list[Label] = as_array(list(labels), "labels").tolist()
     if not classes or isinstance(classes[0], list) or len(set(classes)) < len(classes):
         raise InputError(f"labels must name each class once, not {a_few(classes, 10) or 'none'}")
@@ -126,6 +120,13 @@ def column_classes(
             f"there are {width:,} columns of scores but {len(labels):,} labels; give one a column"
         )
     if names is not None and (classes := named_classes(names, labels or truth.labels)):
+        # A pattern such as `p*` also catches `patient`, whose numbers would win every argmax.
+        strays = [name for name, label in zip(names, classes, strict=True) if isinstance(label, str)]
+        if strays and not isinstance((labels or truth.labels)[0], str):
+            raise InputError(
+                f"the classes are numbers, and no number names the score columns {a_few(strays)}; "
+                "leave those columns out, or list every class with labels"
+            )
         return classes
     if labels is None and names is not None:
         raise InputError(
@@ -133,12 +134,3 @@ def column_classes(
             f"({a_few(truth.labels)}); list each column's class with labels= (--labels on the command line)"
         )
     return labels or list(range(width))
-
-
-def class_named(column: Any, labels: Sequence[Label]) -> Label | None:
-    """The class that a lone column of scores is named after, as `cat` and `prob_cat` are."""
-    if isinstance(column, str) and not is_standard_pair(labels):
-        for name in (column, _SCORE_WORD.sub("", column)):
-            if (place := find_label(name, labels)) is not None:
-                return labels[place]
-    return None

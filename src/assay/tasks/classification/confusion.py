@@ -11,7 +11,7 @@ from assay.core.errors import InputError
 from assay.core.labels import Label, as_column, is_text_column
 from assay.core.threads import parallel, spans
 from assay.metrics.counts import Counts, ratio
-from assay.metrics.rates import RECALL
+from assay.metrics.rates import ACCURACY, RECALL, Rate
 from assay.tasks.classification.checks import check_lengths
 from assay.tasks.classification.classes import Coded, declared, union
 from assay.tasks.classification.confusion_kernel import count_pairs
@@ -173,6 +173,11 @@ def confusion_of(
     truths, preds = Coded.of(truth, "truth"), Coded.of(pred, "pred")
     classes = union([truths], [preds]) if labels is None else declared(labels)
     return count_codes(classes, truths.within(classes, "truth"), preds.within(classes, "pred"), weight)
+
+
+def of_one_class(rate: Rate) -> Rate:
+    """A class's accuracy is that on its own rows. Against the rest, true negatives would make it nearly 1."""
+    return RECALL if rate is ACCURACY else rate
 
 
 def _beyond_chance(c: Counts, scale: Floats) -> Floats:

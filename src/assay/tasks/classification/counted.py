@@ -15,13 +15,14 @@ from assay.stats.additive import Additive, Totals, read_rate
 from assay.stats.closed_forms import Proportion
 from assay.stats.evidence import Reading
 from assay.stats.sums import Records, Rows, Sums
-from assay.tasks.classification.confusion import OVER_ALL_CLASSES
+from assay.tasks.classification.confusion import OVER_ALL_CLASSES, of_one_class
 from assay.tasks.classification.indicators import count_indicators
 from assay.tasks.classification.menu import Menu
 from assay.tasks.classification.settings import TOP_K
 
 AVERAGES: tuple[Average, ...] = get_args(Average)
 _BINARY = ("accuracy", "balanced_accuracy", "precision", "recall", "specificity", "fpr", "fnr", "npv")
+_AS_EITHER_CLASS = np.array([[3, 2, 1, 0], [0, 1, 2, 3]])
 _SAME_AS_ACCURACY = ("precision_micro", "recall_micro", "f1_micro", "recall_weighted", "accuracy")
 
 
@@ -32,6 +33,8 @@ class Rates:
     menu: Menu
     beta: float | None
     classes: Sequence[str]
+    are_exclusive: bool = True
+    """Whether each row has one class, and not several."""
 
     @cached_property
     def known(self) -> Mapping[str, Rate]:
@@ -52,7 +55,8 @@ class Rates:
         for name in names:
             own, _, kind = name.rpartition("_")
             rate = self.known[own]
-            value = rate.average(counts, AVERAGES[AVERAGES.index(kind)])
+            each = of_one_class(rate) if self.are_exclusive else rate
+            value = each.average(counts, AVERAGES[AVERAGES.index(kind)])
             yield Reading(name, rate, value, reason=rate.undefined.replace("{}", "class"))
 
     def read_classes(self, counts: Counts, overall: Sequence[str] = ()) -> Iterator[Reading]:
@@ -78,7 +82,7 @@ def binary_evidence(truth: Flags, pred: Flags, rates: Rates, *, optimistic: bool
 
     def formula(totals: Totals) -> list[Reading]:
         counts = binary_counts(totals["cells"])
-        both = Counts(*(np.stack(pair, -1) for pair in zip(counts[::-1], counts, strict=True)))
+        both = binary_counts(totals["cells"].take(_AS_EITHER_CLASS, -1))
         readings = [read_rate(rates.known[name], counts, positive=rates.classes[1]) for name in names]
         readings += [*rates.read_averages(averages, both), *rates.read_classes(both, tuple(OVER_ALL_CLASSES))]
         return (

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from assay.core.arrays import Array, ArrayLike, Flags, Floats, as_array, refuse_rows
-from assay.core.errors import InputError
+from assay.core.arrays import Array, ArrayLike, Flags, Floats, as_array
+from assay.core.errors import InputError, a_few
 from assay.core.labels import as_column, is_text_column
 from assay.core.threads import parallel, spans
 from assay.metrics.counts import Counts
@@ -25,8 +25,11 @@ def as_indicators(values: Array, name: str) -> Flags:
         return values
     flags: Flags = values == 1
     if np.count_nonzero(flags) != np.count_nonzero(values):
-        refuse_rows(
-            ~flags & (values != 0), name, "a matrix, so it must hold only 0 and 1, but is something else"
+        odd = np.argwhere(~flags & (values != 0))[0]
+        raise InputError(
+            f"{name} has a column for each class, so it must hold only 0 and 1, but row "
+            f"{odd[0]} (counting from 0) holds {a_few([values[*odd]])}; "
+            "apply a threshold to scores, and flatten a map of labels"
         )
     return flags
 

@@ -1,5 +1,6 @@
 """A matrix of scores with a column for each class: its checks, and passes over its rows and columns."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -47,7 +48,7 @@ def match_columns(
     """The truth as column numbers of `scores`, which was made from `given`."""
     check_lengths(len(truth.codes), **{name: scores})
     classes = column_classes(scores.shape[1], column_names(given), truth, labels)
-    cure = f"list the class of each column of {name} with labels= (--labels on the command line)"
+    cure = f"list the class of each column of {name}, as the truth writes it, with labels= or --labels"
     return Coded(truth.within(classes, "truth", cure), classes)
 
 
@@ -61,7 +62,11 @@ def like_truth(truth: Array, names: list[str] | None, given: ArrayLike, name: st
             f"truth is a matrix of shape {truth.shape}, with a flag for each label, but {name} has shape "
             f"{values.shape}; give both the same shape, or one label a row as the truth"
         )
-    own = column_names(given)
+    return in_order_of(names, values, column_names(given), name)
+
+
+def in_order_of(names: list[str] | None, values: Array, own: list[str] | None, name: str) -> Array:
+    """`values`, whose columns are called `own`, in the order of the truth's `names`, if both have names."""
     if names is None or own is None:
         return values
     wanted = without_prefix(names)
@@ -78,15 +83,9 @@ def row_jobs(scores: Array) -> list[slice]:
     return spans(len(scores), max(1, _CELLS_PER_JOB // scores[0].size))
 
 
-def least(scores: Array) -> float:
-    """NaN if there is one."""
-    return float(
-        np.min(
-            parallel(
-                lambda rows: scores[rows].min(), spans(len(scores), 1 + (len(scores) << 21) // scores.size)
-            )
-        )
-    )
+def refuse_nan(scores: Array, name: str) -> None:
+    if any(map(math.isnan, parallel(lambda rows: scores[rows].min(), row_jobs(scores)))):
+        refuse_rows(np.isnan(scores), name, "NaN")
 
 
 def ranks_of_truth(truth: Array, scores: Array, name: str, *, higher_first: bool = False) -> Array:

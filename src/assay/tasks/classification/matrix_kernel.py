@@ -21,19 +21,22 @@ def _rank(
     column: cython.Py_ssize_t
     split: cython.Py_ssize_t
     ahead: cython.int
+    behind: cython.int
     gaps: cython.int
     own: real
     for row in range(rows):
         own = scores[truth[row]]
-        ahead = 0
-        gaps = 0
-        split = truth[row] + higher_first
-        for column in range(split if higher_first else 0, width if higher_first else split):
-            ahead += scores[column] >= own
-            gaps += scores[column] != scores[column]
-        for column in range(0 if higher_first else split, split if higher_first else width):
+        ahead, behind, gaps = 0, 0, own != own
+        for column in range(width):
             ahead += scores[column] > own
-            gaps += scores[column] != scores[column]
+            behind += scores[column] < own
+        # Only a row with a tie or a NaN needs a second look.
+        if ahead + behind < width - 1:
+            split = truth[row] + higher_first
+            for column in range(split if higher_first else 0, width if higher_first else split):
+                ahead += scores[column] == own
+            for column in range(width):
+                gaps += scores[column] != scores[column]
         ranks[row] = -1 if gaps else ahead
         scores += width
 
@@ -88,9 +91,9 @@ def _add_up(
                     firsts[lane] += value
                     seconds[lane] += value * value
                 column += 16
-            for lane in range(16):
-                total += firsts[lane]
-                square += seconds[lane]
+            for lane in range(4):
+                total += (firsts[lane] + firsts[lane + 4]) + (firsts[lane + 8] + firsts[lane + 12])
+                square += (seconds[lane] + seconds[lane + 4]) + (seconds[lane + 8] + seconds[lane + 12])
         for lane in range(column, width):
             value = scores[lane]
             total += value

@@ -1,6 +1,5 @@
 """Plain words on what looks wrong."""
 
-import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
@@ -42,8 +41,12 @@ def on_figures(figures: Mapping[str, Figure], majority: float | None) -> Iterato
         yield "Macro AUC is below 0.5. Does each column of scores belong to the class that it is taken for?"
 
 
-def on_tuning(rule: str) -> str:
-    note = f"The threshold was chosen on these same rows ({rule}), so the figures that use it are optimistic."
+def on_tuning(rule: str, threshold: float) -> str:
+    """It gives the threshold in full, since a rounded one may fall on the other side of a score."""
+    note = (
+        f"The threshold, {threshold!r}, was chosen on these same rows ({rule}), "
+        "so the figures that use it are optimistic."
+    )
     if "=" in rule and "cost" not in rule.lower() and not any(end in rule for end in (".low", ".high")):
         assured = rule.replace(">=", ".low>=").replace("<=", ".high<=")
         note += (
@@ -66,17 +69,6 @@ def on_absences(counts: Counts, classes: Sequence[Label]) -> Iterator[str]:
         yield f"{_listed(classes, invented)} only predicted: 0 in precision and F1, and left out of recall."
     if (missed := true & ~predicted).any():
         yield f"{_listed(classes, missed)} never predicted, which counts as 0 in mean precision."
-
-
-def on_spellings(classes: Sequence[Label]) -> Iterator[str]:
-    if isinstance(classes[0], str):
-        spellings: dict[str, list[Label]] = {}
-        for label in classes:
-            spellings.setdefault(
-                unicodedata.normalize("NFKC", str(label)).casefold().strip(" .。"), []
-            ).append(label)
-        if twins := [label for alike in spellings.values() if len(alike) > 1 for label in alike]:
-            yield f"These count as different classes, though they are spelt nearly alike: {a_few(twins, 6)}."
 
 
 def on_classes(counts: Counts, classes: Sequence[Label], rows: int) -> Iterator[str]:

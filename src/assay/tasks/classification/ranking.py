@@ -1,17 +1,20 @@
 """AUC and average precision of a matrix of scores: each class against the rest, averaged."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from assay.core.arrays import Array, ArrayLike, Flags, Floats, as_weights, check_same_index, refuse_rows
+from assay.core.arrays import Array, ArrayLike, Flags, Floats, check_same_index
 from assay.core.errors import InputError, a_few
 from assay.core.labels import is_standard_pair, positive_code
 from assay.core.threads import parallel, spans
+from assay.metrics.auc_and_ap import auc_and_ap
 from assay.metrics.counts import mean_of_defined, ratio
 from assay.metrics.sweep import Sweep
 from assay.tasks.classification import matrix
+from assay.tasks.classification.checks import relative_weights
 from assay.tasks.classification.classes import Coded, column_names, declared
 from assay.tasks.classification.indicators import truth_of
 
@@ -98,6 +101,8 @@ def averaged(
     figure = _figure(name, max_fpr)
 
     def of_each_class(weight: Floats | None) -> Floats:
+        if max_fpr is None:
+            return np.array(data.each_class(partial(auc_and_ap, weight=weight)))[:, int(name != "roc_auc")]
         return np.array(data.each_class(lambda flags, score: figure(Sweep.from_scores(flags, score, weight))))
 
     if average == "micro":
@@ -144,9 +149,8 @@ def class_ranking(
         data = ClassScores(codes, scores)
     else:
         data = ClassScores(own, matrix.like_truth(own, column_names(truth), score, "score"))
-    weights = as_weights(weight, len(scores))
-    if np.isnan(matrix.least(scores)):
-        refuse_rows(np.isnan(scores), "score", "NaN")
+    weights = relative_weights(weight, len(scores))
+    matrix.refuse_nan(scores, "score")
     if pairwise and (name != "roc_auc" or max_fpr is not None):
         raise InputError("one against one is an average of whole AUCs only; use 'macro'")
     if not isinstance(own, Coded):

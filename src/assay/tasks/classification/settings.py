@@ -4,14 +4,14 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any, TypedDict
 
 from assay.core.errors import InputError
 from assay.core.labels import Label
 from assay.metrics.catalogue import areas, describe
 from assay.stats.figures import no_such_figure
-from assay.tasks.classification.checks import check_beta, check_bins, check_k
+from assay.stats.options import figure_names
+from assay.tasks.classification.checks import check_beta, check_bins, check_k, check_max_fpr
 from assay.tasks.classification.classes import declared
 from assay.tasks.classification.thresholds import parse_rule
 
@@ -56,14 +56,11 @@ class Settings:
             "metrics": _metrics,
             "beta": check_beta,
             "bins": check_bins,
+            "max_fpr": check_max_fpr,
         }
         settings = cls(
             **{name: readers[name](value) if name in readers else value for name, value in given.items()}
         )
-        if not (
-            settings.max_fpr is None or (isinstance(settings.max_fpr, Real) and 0 < settings.max_fpr <= 1)
-        ):
-            raise InputError(f"max_fpr must be above 0 and at most 1, not {settings.max_fpr!r}")
         for figure, option in (("fbeta", "beta"), ("partial_auc", "max_fpr")):
             if option not in given and any(name.startswith(figure) for name in settings.metrics or ()):
                 raise InputError(f"{figure} needs {option}; give it too")
@@ -101,9 +98,7 @@ def _top_k(ks: Any) -> tuple[int, ...]:
 
 
 def _metrics(names: str | Sequence[str]) -> tuple[str, ...]:
-    listed = tuple(name.strip() for name in (names.split(",") if isinstance(names, str) else names))
-    if not listed:
-        raise InputError("metrics is empty; name a figure, or leave it out for the usual ones")
+    listed = figure_names(names)
     for name in listed:
         if describe(name, "classify") is None:
             known = [metric.name for area in ("counts", "ranking", "classify") for metric in areas()[area]]

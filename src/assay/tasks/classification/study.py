@@ -7,6 +7,7 @@ import numpy as np
 from assay.core.arrays import Array
 from assay.core.errors import InputError
 from assay.core.labels import Label, is_standard_pair, label_key
+from assay.core.spellings import on_spellings
 from assay.core.units import Units
 from assay.stats.evidence import Study
 from assay.tasks.classification import calibration, counted, exhibits, notes
@@ -37,19 +38,23 @@ def study_of(
     if like.form == "several labels a row":
         _add_multilabel(parts, columns, list(map(str, classes)))
         return parts.study("f1_micro" if "score" not in columns else "average_precision_macro", lambda: truth)
-    parts.notes += notes.on_spellings(classes)
+    parts.notes += on_spellings(classes, "classes") if isinstance(classes[0], str) else ()
     positive = next((one for one in (like.positive, settings.positive) if one is not None), None)
     if like.form == "one score" and positive is None:
         positive = like.named_positive(classes)
     if is_binary := like.form == "one score" or positive is not None or is_standard_pair(classes):
-        add_binary(parts, columns, classes, positive, level)
+        if settings.top_k not in (None, (1,)):
+            raise InputError("top_k needs a score for each of several classes, and no positive class")
+        parts.menu.withhold(["top"], "more than two classes; for two, top-1 is accuracy")
+        positives = add_binary(parts, columns, classes, positive, level)
     else:
         _add_many_classes(parts, columns, classes)
     if "confidence" in columns:
         right = truth == columns["pred"]
         parts.add_calibration(right, lambda: columns["confidence"], "Confidence in the predicted class")
-    primary = "roc_auc" if is_binary and "score" in columns else "accuracy"
-    return parts.study(primary, lambda: np.array([label_key(label) for label in classes])[truth])
+    if is_binary:
+        return parts.study("roc_auc" if "score" in columns else "accuracy", lambda: positives)
+    return parts.study("accuracy", lambda: np.array([label_key(label) for label in classes])[truth])
 
 
 def _add_many_classes(parts: Parts, columns: Mapping[str, Array], classes: Sequence[Label]) -> None:
@@ -115,9 +120,8 @@ def _add_multilabel(parts: Parts, columns: Mapping[str, Array], classes: list[st
         with np.errstate(over="ignore"):
             pred = on_threshold_scale(score, parts.are_logits) >= threshold
     if pred is not None:
-        parts.evidence.append(
-            counted.multilabel_evidence(truth, pred, counted.Rates(parts.menu, parts.settings.beta, classes))
-        )
+        rates = counted.Rates(parts.menu, parts.settings.beta, classes, are_exclusive=False)
+        parts.evidence.append(counted.multilabel_evidence(truth, pred, rates))
         parts.notes += notes.on_absences(count_indicators(truth, pred, parts.units.weight), classes)
     if np.count_nonzero(truth) == len(truth) and truth.any(axis=1).all():
         parts.notes.append(notes.ONE_HOT)

@@ -20,7 +20,10 @@ _EXAMPLES = (
 _BEST = {"youden": BALANCED_ACCURACY} | {
     name: RATES[name] for name in ("f1", "mcc", "accuracy", "balanced_accuracy", "kappa", "iou")
 }
-_ON_POSITIVES, _ON_NEGATIVES = ("recall", "fnr", "npv"), ("specificity", "fpr", "precision")
+_ON_POSITIVES, _ON_NEGATIVES = ("recall", "fnr", "frr", "npv"), ("specificity", "fpr", "far", "precision")
+_BOUNDED = {
+    word: RATES[name] for name in _ON_POSITIVES + _ON_NEGATIVES for word in (name, *RATES[name].synonyms)
+}
 _CANDIDATES = 100
 
 
@@ -101,9 +104,9 @@ def parse_rule(text: str) -> Best | Constraint:
         if len(costs) == 2 and math.isfinite(sum(costs.values())):
             return Best(lambda c: -(costs["fp"] * c.fp + costs["fn"] * c.fn))
     found = re.fullmatch(rf"(\w+)(\.low|\.high)?([<>]=){_NUMBER}", plain)
-    if not found or found[1] not in _ON_POSITIVES + _ON_NEGATIVES:
+    if not found or found[1] not in _BOUNDED:
         raise InputError(f"threshold must be {_EXAMPLES} (in quotes, for the shell), not {text!r}")
-    rate, bound = RATES[found[1]], float(found[4])
+    rate, bound = _BOUNDED[found[1]], float(found[4])
     end, sign = (".low", ">=") if rate.sign > 0 else (".high", "<=")
     if found[2] not in (None, end) or found[3] != sign or bound > 1:
         raise InputError(
@@ -115,7 +118,7 @@ def parse_rule(text: str) -> Best | Constraint:
 
 def choose(rule: str, sweep: Sweep, level: float, *, independent: bool) -> float:
     """The threshold that `rule` picks. Infinity calls nothing positive."""
-    parsed = parse_rule(rule)
+    parsed = parse_rule(str(rule))
     if isinstance(parsed, Constraint) and parsed.is_assured and not independent:
         raise InputError(f"{parsed.text} rests on equal, independent rows, so it takes no weights or groups")
     return parsed.choose(sweep, level)
