@@ -98,7 +98,7 @@ class Segmentation(Accumulator[Batch]):
     def confusion_matrix(self) -> Array:
         """Pixels by [truth, prediction], in the report's order. A predicted ignore label adds a column."""
         cells, units, _ = self._cells(*self._joined())
-        return exhibits.confusion_matrix(cells, cells.confusion(units.weight))
+        return exhibits.mixups(cells, cells.confusion(units.weight)).matrix()
 
     def per_case(self) -> Table:
         """A row for each class that occurs in each case."""

@@ -1,4 +1,4 @@
-"""The tables and charts of classification, besides those of a single sweep."""
+"""The charts of classification, besides the confusion and those of a single sweep."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -7,50 +7,17 @@ from functools import cache, partial
 import numpy as np
 
 from assay.core.arrays import Array, Flags
-from assay.core.exhibits import Axis, Bars, Curves, Exhibit, Line, Matrix
-from assay.core.result import Table
+from assay.core.exhibits import Axis, Curves, Exhibit, Line
 from assay.core.units import Units
 from assay.metrics.sweep import Sweep
 from assay.stats.distributions import normal_quantile
 from assay.stats.shapes import wilson
-from assay.tasks.classification.confusion import Confusion
 from assay.tasks.classification.ranked_classes import RankedClasses
 from assay.tasks.classification.row_losses import binned_gaps
 from assay.tasks.sweep_exhibits import sweep_exhibits
 
-_MOST_CLASSES_IN_A_MATRIX = 30
 _MOST_LINES = 8
 _UNIT = (0.0, 1.0)
-
-
-def _most_confused(cells: Confusion, count: int) -> list[tuple[str, str, float]]:
-    assert cells.amount is not None
-    wrong = np.flatnonzero((cells.truth != cells.pred) & (cells.amount > 0))
-    worst = wrong[np.argsort(-cells.amount[wrong], kind="stable")[:count]]
-    return [
-        (str(cells.labels[cells.truth[cell]]), str(cells.labels[cells.pred[cell]]), cells.amount[cell].item())
-        for cell in worst
-    ]
-
-
-def confusion_table(cells: Confusion) -> Table:
-    """`cells` lists each cell once."""
-    if len(cells.labels) > _MOST_CLASSES_IN_A_MATRIX:
-        return Table("Most confused classes", ["truth", "predicted", "rows"], _most_confused(cells, 10))
-    names = list(map(str, cells.labels))
-    rows = [[name, *row] for name, row in zip(names, cells.dense().tolist(), strict=True)]
-    return Table("Confusion matrix (rows are truth)", ["truth", *names], rows)
-
-
-def confusion(cells: Confusion) -> Matrix | Bars:
-    if len(cells.labels) > _MOST_CLASSES_IN_A_MATRIX:
-        pairs = {f"{truth} → {pred}": amount for truth, pred, amount in _most_confused(cells, 20)}
-        return Bars(
-            "Most confused classes", "Rows", pairs, "Each bar is a true class, and what it was taken for."
-        )
-    names = list(map(str, cells.labels))
-    caption = "Shading is the share of each true class."
-    return Matrix("Confusion matrix", cells.dense(), "Truth", "Predicted", names, names, "row_share", caption)
 
 
 def reliability(outcome: Flags, probability: Array, bins: int, units: Units, axis: str) -> Curves:

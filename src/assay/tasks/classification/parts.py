@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import partial
 
 import numpy as np
 
@@ -20,6 +19,7 @@ from assay.tasks.classification.confusion import Confusion
 from assay.tasks.classification.menu import Menu
 from assay.tasks.classification.row_losses import flag_losses
 from assay.tasks.classification.settings import OF_PROBABILITIES, Settings
+from assay.tasks.confusion_exhibits import Mixups
 
 
 def on_threshold_scale(score: Array, are_logits: bool) -> Array:
@@ -81,8 +81,10 @@ class Parts:
         cells = confusion.merged()
         truths = np.bincount(cells.truth, cells.amount)
         self.majority = truths.max() / truths.sum()
-        self.tables["confusion"] = exhibits.confusion_table(cells)
-        self.exhibits["confusion"] = partial(exhibits.confusion, cells)
+        assert cells.amount is not None
+        names = list(map(str, cells.labels))
+        mixups = Mixups(names, names, cells.truth, cells.pred, cells.amount, "rows")
+        self.tables["confusion"], self.exhibits["confusion"] = mixups.table(), mixups.chart
 
     def study(self, primary: str, truth: Callable[[], Array]) -> Study:
         self.menu.check()

@@ -10,6 +10,7 @@ from assay.core.arrays import Floats
 from assay.core.exhibits import GALLERY_CASES, Axis, Bars, Curves, Exhibits, Gallery, Line, Matrix
 from assay.core.result import Table
 from assay.metrics.counts import mean_of_defined
+from assay.tasks.confusion_exhibits import Mixups
 from assay.tasks.detection.curves import Traced, trace, truth_weight
 from assay.tasks.detection.diagnosis import BACKGROUND, Diagnosis
 from assay.tasks.detection.matching import Outcomes
@@ -18,7 +19,6 @@ from assay.tasks.detection.protocol import Protocol
 from assay.tasks.detection.records import Dataset, Detections
 
 _RECALLS = np.linspace(0, 1, 101)
-_LARGEST_MATRIX = 30
 _LINES = 8
 
 
@@ -90,20 +90,10 @@ class Charts:
         )
 
     def confusion(self) -> Matrix | Bars:
-        truth, predicted, count = self.diagnosis.confusion()
-        names, caption = [*self.dataset.classes.names, BACKGROUND], f"At {self.diagnosis.setting}."
-        if len(names) <= _LARGEST_MATRIX + 1:
-            counts = np.zeros((len(names), len(names)), np.int64)
-            counts[truth, predicted] = count
-            return Matrix(
-                "Confusion matrix", counts, "Truth", "Predicted", names, names, "row_share", caption
-            )
-        order = np.argsort(-count, kind="stable")
-        pairs = {
-            f"{names[truth[cell]]} → {names[predicted[cell]]}": float(count[cell])
-            for cell in order[(truth != predicted)[order]][:20]
-        }
-        return Bars("Most confused pairs", "Objects (truth → predicted)", pairs, caption)
+        names = [*self.dataset.classes.names, BACKGROUND]
+        return Mixups(names, names, *self.diagnosis.confusion(), "objects").chart(
+            f"At {self.diagnosis.setting}."
+        )
 
     def gallery(self) -> Gallery:
         cases = [self.diagnosis.case(*image) for image in self.diagnosis.worst_images(GALLERY_CASES)]

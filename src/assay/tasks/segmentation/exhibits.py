@@ -6,16 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from assay.core.arrays import Array, Floats
-from assay.core.exhibits import GALLERY_CASES, Bars, Case, Gallery, Matrix, Outcome, preview
+from assay.core.exhibits import GALLERY_CASES, Case, Gallery, Outcome, preview
 from assay.core.result import Table
 from assay.metrics.counts import ratio
 from assay.metrics.rates import DICE, IOU
+from assay.tasks.confusion_exhibits import Mixups
 from assay.tasks.segmentation.cells import Cells
 from assay.tasks.segmentation.labels import VOID, white_as_one
 from assay.tasks.segmentation.pairs import Pairs
 
 NO_CLASS = "(no class)"
-_MOST_IN_MATRIX = 30
 
 
 class Sketch(NamedTuple):
@@ -99,34 +99,11 @@ def gallery(
     )
 
 
-def confusion_matrix(cells: Cells, pooled: Pairs) -> Array:
-    """[truth, prediction]. There is a last column for no class only if such pixels were predicted."""
-    count = len(cells.labels)
-    matrix = np.zeros((count, max(count, pooled.pred.max(initial=0) + 1)), pooled.pixels.dtype)
-    matrix[pooled.truth, pooled.pred] = pooled.pixels
-    return matrix
-
-
-def confusion_table(cells: Cells, pooled: Pairs) -> Table:
-    classes = [*cells.grid.classes, NO_CLASS]
-    if len(cells.labels) <= _MOST_IN_MATRIX:
-        matrix = confusion_matrix(cells, pooled)
-        rows = [[name, *row] for name, row in zip(classes, matrix.tolist(), strict=False)]
-        return Table("Confusion matrix, in pixels", ["truth \\ predicted", *classes[: matrix.shape[1]]], rows)
-    wrong = pooled.where(pooled.truth != pooled.pred)
-    most = wrong.where((-wrong.pixels).argsort(kind="stable")[:_MOST_IN_MATRIX])
-    rows = [[classes[truth], classes[pred], n.item()] for _, truth, pred, n in zip(*most, strict=True)]
-    return Table("Most confused classes", ["truth", "predicted", "pixels"], rows)
-
-
-def confusion_chart(cells: Cells, pooled: Pairs) -> Matrix | Bars:
-    table = confusion_table(cells, pooled)
-    if len(cells.labels) > _MOST_IN_MATRIX:
-        return Bars(table.title, "Pixels", {f"{row[0]} → {row[1]}": float(row[2] or 0) for row in table.rows})
-    matrix = confusion_matrix(cells, pooled)
-    return Matrix(
-        table.title, matrix, "Truth", "Predicted", cells.grid.classes, table.columns[1:], "row_share"
-    )
+def mixups(cells: Cells, pooled: Pairs) -> Mixups:
+    """There is a last column for no class only if such pixels were predicted."""
+    classes = cells.grid.classes
+    columns = [*classes, NO_CLASS] if pooled.pred.max(initial=0) >= len(classes) else classes
+    return Mixups(classes, columns, pooled.truth, pooled.pred, pooled.pixels, "pixels")
 
 
 def case_table(cells: Cells, names: Sequence[str]) -> Table:

@@ -44,11 +44,11 @@ def study(cells: Cells, units: Units, sketch: Callable[[int], exhibits.Sketch | 
         conventions=conventions,
         notes=lambda _: [*_label_notes(cells, pooled), *_empty_notes(cells)],
         tables={
-            "confusion": exhibits.confusion_table(cells, pooled),
+            "confusion": exhibits.mixups(cells, pooled).table(),
             "worst": Table("Worst cases", ["case", "share right"], worst),
         },
         exhibits={
-            "confusion": lambda: exhibits.confusion_chart(cells, pooled),
+            "confusion": exhibits.mixups(cells, pooled).chart,
             "gallery": lambda: exhibits.gallery(cells, scores, names, sketch),
         },
     )
