@@ -97,7 +97,7 @@ def test_two_classes(seed):
         check(name, truth, score, drop_intermediate=[True, False], **either)
     check("average_precision_score", truth, score, **either)
     check("brier_score_loss", truth, score, scale_by_half=["auto", False], **either)
-    check("roc_auc_score", truth, score, max_fpr=[None, 0.3], sample_weight=weight)
+    check("roc_auc_score", truth, score, max_fpr=[None, 0.3], labels=[spelt[:2]], sample_weight=weight)
     check("log_loss", truth, score, normalize=[True, False], sample_weight=weight)
     check("top_k_accuracy_score", truth, score - seed % 2, k=[1, 2], sample_weight=weight)
     check("auc", np.sort(score)[:: seed % 2 * 2 - 1], codes)

@@ -67,15 +67,27 @@ def test_containers(column):
     truth, pred = column(["b", "a", "b", "c"]), column(["b", "a", "c", "c"])
     assert ours.confusion_matrix(truth, pred).tolist() == [[1, 0, 0], [0, 1, 1], [0, 0, 1]]
     assert ours.log_loss(column(["b", "a"]), [0.5, 0.5]) == pytest.approx(np.log(2))
-    assert ours.roc_auc_score(column(["b", "a"]), [0.9, 0.1]) == 1
+    assert ours.roc_auc_score(column(["b", "a"]), [0.9, 0.1], labels=["a", "b"]) == 1
 
 
 def test_the_positive_class_is_not_left_to_the_alphabet():
     truth, score = np.array(["sold", "unsold"]), [0.9, 0.1]
-    with pytest.raises(InputError, match="positive class"):
-        ours.roc_auc_score(truth, score)
+    for either_way in (score, score[::-1]):
+        with pytest.raises(InputError, match="positive class"):
+            ours.roc_auc_score(truth, either_way)
     assert ours.roc_auc_score(truth == "sold", score) == 1
     assert ours.roc_auc_score(truth, score, labels=["sold", "unsold"]) == 0
+
+
+@pytest.mark.parametrize("labels", [["sold", "unsold"], ["+1", "-1"], ["True", "false"]])
+def test_a_weak_model_is_scored_on_every_fold(labels):
+    features, truth = np.random.default_rng(0).normal(size=(100, 2)), np.resize(labels, 100)
+    own, theirs = (
+        cross_val_score(GaussianNB(), features, truth, scoring=scorer, cv=10, error_score="raise")
+        for scorer in (metrics.make_scorer(ours.roc_auc_score, **PROBABILITIES), "roc_auc")
+    )
+    assert own.min() < 0.5 < own.max()
+    np.testing.assert_allclose(own, theirs)
 
 
 @pytest.mark.parametrize("loss", [ours.log_loss, ours.brier_score_loss])

@@ -89,8 +89,9 @@ def _positives(truth: ArrayLike, labels: ArrayLike, in_scorer: bool) -> Positive
         return Positives.of(truth, last)
     if positives.is_text:
         raise InputError(
-            f"y_true holds {a_few(positives.labels)}, and which is the positive class is unknown; pass y_true == "
-            f"that class, or labels={positives.labels!r} if the scores are the last one's, as predict_proba's [:, 1] is"
+            f"y_true holds {a_few(positives.labels)}, and which is the positive class is unknown; "
+            f"pass y_true == that class, or labels={positives.labels!r} if the scores are of the last, "
+            "as predict_proba's second column is"
         )
     return positives
 
