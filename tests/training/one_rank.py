@@ -14,7 +14,9 @@ from torch.utils.data import DataLoader, DistributedSampler
 rank, folder = int(sys.argv[1]), Path(sys.argv[2])
 distributed.init_process_group("gloo", (folder / "store").as_uri(), timedelta(minutes=3), 2, rank)
 batches = [rows.numpy() for rows in DataLoader(range(UNITS), 3, sampler=DistributedSampler(range(UNITS)))]
-found = {"example": plain_pytorch.main().flat(), "rows": sum(map(len, batches))}
+torch.manual_seed(0)
+example = plain_pytorch.evaluate(torch.nn.Identity(), plain_pytorch.blobs(101))
+found = {"example": example.flat(), "rows": sum(map(len, batches))}
 for name, task in TASKS.items():
     sampled, lopsided = task.fed(*batches, convert=torch.tensor), task.fed() if rank else task.make()
     found[name] = [figures(meter.merge_ranks()) for meter in (sampled, sampled, lopsided)]

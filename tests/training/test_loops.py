@@ -40,11 +40,8 @@ def check(logged, prefix, truth, logits):
 def test_plain_pytorch(example):
     script = example("plain_pytorch")
     assert script.main()["accuracy"].low > 0.6
-    model, data = torch.nn.Linear(3, 3), script.blobs(101)
-    _, features, truth = data.tensors
-    with torch.no_grad():
-        model.weight.copy_(torch.eye(3))
-    check(script.evaluate(model, data).flat(), "", truth, model(features))
+    _, features, truth = (data := script.blobs(101)).tensors
+    check(script.evaluate(torch.nn.Identity(), data).flat(), "", truth, features)
 
 
 def test_lightning(example):
@@ -78,7 +75,8 @@ def test_two_gloo_ranks_give_the_figures_of_one_process(example, tmp_path):
     first, second = (json.loads((tmp_path / f"{rank}.json").read_text()) for rank in range(2))
     assert first == second
     assert 2 * first["rows"] == UNITS + 1
-    alone = example("plain_pytorch").main().flat(intervals=False)
-    assert {name: first["example"][name] for name in alone} == pytest.approx(alone)
+    torch.manual_seed(0)
+    _, features, truth = example("plain_pytorch").blobs(101).tensors
+    check(first["example"], "", truth, features)
     for name, task in TASKS.items():
         assert first[name] == [pytest.approx(figures(task.fed()), rel=1e-4, abs=1e-5)] * 3, name
