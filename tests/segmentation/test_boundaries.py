@@ -130,3 +130,12 @@ def test_the_gallery_shows_the_worst_slice():
 def test_bad_input(call, message):
     with pytest.raises(assay.InputError, match=message):
         call(np.ones((3, 4, 5), int))
+
+
+def test_masks_of_two_different_classes_are_not_a_match():
+    mask = np.eye(4, dtype="u1")
+    assert (
+        assay.hd95(mask * 255, mask) == assay.hd95(mask * 2, mask > 0) == assay.hd95(mask * 2, mask * 2) == 0
+    )
+    with pytest.raises(assay.InputError, match="label 2 and pred 3"):
+        assay.hd95(mask * 2, mask * 3)

@@ -57,6 +57,11 @@ def test_large_maps_in_any_layout(view):
     assert np.array_equal(meter.confusion_matrix().ravel(), np.bincount((20 * truth + pred).ravel()))
 
 
+def test_the_background_by_name():
+    report = assay.segment([0, 0, 1, 2], [0, 1, 1, 2], labels="cat,dog,wall", background="wall")
+    assert report["foreground_miou"].value == approx(0.5)
+
+
 def test_against_scikit_learn():
     truth, pred = maps()
     truth[:, :3] = 255
@@ -135,6 +140,11 @@ def test_small_cases(truth, pred, options, miou):
         ([0, 255], [0.1, 0.9], {"threshold": 0.5, "ignore": 255}, "drop the foreground"),
         ([[[0]]], None, {"threshold": 0.3, "logits": np.zeros((1, 1, 1, 1))}, "not logits"),
         ([0, 1], [0, 1, 1], {}, "shape"),
+        (np.eye(3)[maps(classes=3)[0]], np.eye(3)[maps(classes=3)[1]], {}, "one-hot"),
+        (*(np.moveaxis(np.eye(3)[side], 3, 1) for side in maps(classes=3)), {}, "one-hot"),
+        ([0, 1], [0, 1], {"labels": 2, "background": 9}, "none of the classes"),
+        ([0, 1], [0, 1], {"remap": np.array([1, 0])}, "must map"),
+        ("truth/", None, {"logits": "pred/"}, "for arrays"),
         (["a"], ["a"], {}, "whole-number"),
         ([], [], {}, "nothing to score"),
         ([9, 9], [0, 2], {"ignore": 9}, "nothing to score"),
@@ -227,5 +237,5 @@ def test_tensors_and_logits():
 def test_many_classes_list_the_most_confused_pairs():
     truth = np.arange(40).repeat(3)
     report = assay.segment(truth, np.where(truth == 7, 9, truth))
-    assert report.tables["confusion"].rows == [["7", "9", 3]]
+    assert list(map(list, report.tables["confusion"].rows)) == [["7", "9", 3]]
     assert report.exhibits["model"]["confusion"]().values == {"7 → 9": 3}

@@ -99,6 +99,8 @@ def segment(
         raise InputError(
             "give the truth and the predictions all as paths, or, unless panoptic, all as arrays"
         )
+    if on_files and not (logits is None and ids is None):
+        raise InputError("logits and ids are for arrays; give files as truth and pred")
     if on_files and str(truth).lower().endswith(".json") and not files.get("panoptic"):
         raise InputError(
             f"{truth} is JSON; give --panoptic for COCO panoptic files, or use detect for instances"
@@ -180,7 +182,11 @@ def _score_files(
     aliases = [list(map(file_name, paths)) for paths in zip(*files, strict=True)] if side else []
     columns = unit_columns([pair.name for pair in pairs], aliases, **side)
     # A few files are not worth a look ahead.
-    shape = read_label_maps(*files[0], meter.settings).truth.shape if len(files) > _SHARDS else None
+    shape = (
+        read_label_maps(files[0][0], files[0][1], meter.settings).truth.shape
+        if len(files) > _SHARDS
+        else None
+    )
     small = shape if shape and math.prod(shape) < _WORTH_THREADS else None
     tallies = over_shards(partial(_tally_files, meter.settings, small), files, client, small)
     meter.add_files(Tally.joined(list(tallies)), files, columns)

@@ -12,6 +12,7 @@ import numpy as np
 from assay.core.arrays import Array, ArrayLike
 from assay.core.errors import InputError
 from assay.tasks.segmentation.boundaries import Outlines
+from assay.tasks.segmentation.labels import WHITES
 from assay.tasks.segmentation.masks import as_labels, as_spacing, check_same_shape
 from assay.tasks.segmentation.settings import Percentile, Settings
 from assay.tasks.segmentation.surfaces import Gaps
@@ -52,16 +53,23 @@ def _distance(
             f"truth has shape {truth.shape}; give one mask of two or three axes, or use assay.segment"
         )
     steps = as_spacing(spacing, truth.shape, "truth")
-    outlines = Outlines(_mask(truth, "truth", label), _mask(pred, "pred", label), steps, skip=0)
+    masks = _binary(truth, pred) if label is None else (truth == label, pred == label)
+    outlines = Outlines(masks[0].view(np.uint8), masks[1].view(np.uint8), steps, skip=0)
     return figure(outlines.gaps(1)) if outlines.has_either(1) else math.nan
 
 
-def _mask(labels: Array, name: str, label: int | None) -> Array:
-    if label is not None:
-        return np.asarray(labels == label).view(np.uint8)
-    if labels.dtype.kind == "b" and labels.view(np.uint8).max() <= 1:
-        return labels.view(np.uint8)
-    mask: Array = labels != 0
-    if labels.dtype.kind != "b" and np.count_nonzero(labels == (labels.max() or 1)) != np.count_nonzero(mask):
+def _binary(truth: Array, pred: Array) -> tuple[Array, Array]:
+    (ours, our_label), (theirs, their_label) = _mask(truth, "truth"), _mask(pred, "pred")
+    if our_label and their_label and our_label != their_label:
+        raise InputError(f"truth holds the label {our_label} and pred {their_label}; pick one with label=")
+    return ours, theirs
+
+
+def _mask(labels: Array, name: str) -> tuple[Array, int]:
+    """The foreground and its label, which is 1 for white, and 0 if there is none to compare."""
+    if labels.dtype.kind == "b":
+        return (labels if labels.view(np.uint8).max() <= 1 else labels.view(np.uint8) != 0), 0
+    mask, top = labels != 0, int(labels.max())
+    if np.count_nonzero(labels == (top or 1)) != np.count_nonzero(mask):
         raise InputError(f"{name} holds several labels; pick one with label=, or use assay.segment for all")
-    return mask.view(np.uint8)
+    return mask, 1 if top in WHITES else top

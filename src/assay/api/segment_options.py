@@ -8,7 +8,7 @@ from typing import Any, TypedDict
 
 import numpy as np
 
-from assay.core.errors import InputError
+from assay.core.errors import InputError, a_few
 from assay.readers.class_tables import CITYSCAPES, CITYSCAPES_LABEL_IDS, read_classes, read_json
 from assay.tasks.segmentation.boundaries import FIGURES
 from assay.tasks.segmentation.labels import VOID, Labelling, check_class_count, told_apart
@@ -23,7 +23,8 @@ class LabelOptions(TypedDict, total=False):
     ignore
         The truth's label for unlabelled pixels, such as 255. Several have commas between.
     background
-        The class that foreground means and distances leave out, or none. For volumes and binary masks, 0.
+        The class, by label or name, that foreground means and distances leave out, or none.
+        For volumes and binary masks, 0.
     labels
         The classes: their count, their names with commas between, cityscapes, or a file of names and colours.
     reduce_zero
@@ -68,7 +69,6 @@ def settings_of(options: LabelOptions, metrics: Iterable[str] | None) -> Setting
     names, colours = _classes(options.get("labels"))
     if reduce_zero and names and 0 not in names:
         names = {label - 1: name for label, name in names.items() if label not in ignore}
-    background = options.get("background")
     names = {label: name for label, name in names.items() if label not in ignore}
     remaps = [_remap(options.get(name), name) for name in ("remap", "remap_pred")]
     measured = FIGURES if options.get("distances") else ()
@@ -76,7 +76,7 @@ def settings_of(options: LabelOptions, metrics: Iterable[str] | None) -> Setting
         labelling=Labelling(tuple(sorted(ignore)), reduce_zero, remaps[0], remaps[1], names),
         colours=colours,
         threshold=options.get("threshold"),
-        background=background if background in (None, "none") else _label(background, "background"),
+        background=_background(options.get("background"), names),
         boundary_figures=measured if wanted is None else tuple(name for name in FIGURES if name in wanted),
         tolerance=options.get("tolerance", Settings.tolerance),
         percentile=options.get("percentile", Settings.percentile),
@@ -98,6 +98,16 @@ def _label(value: Any, option: str) -> int:
     except (TypeError, ValueError, OverflowError):
         pass
     raise InputError(f"{option} holds {value!r:.40}; give a label as a whole number")
+
+
+def _background(given: Any, names: Mapping[int, str]) -> Any:
+    if given in (None, "none"):
+        return given
+    named = [label for label, name in names.items() if name == given and not name.isdecimal()]
+    label = named[0] if named else _label(given, "background")
+    if names and label not in names:
+        raise InputError(f"background is {label}, which is none of the classes ({a_few(names)}); give one")
+    return label
 
 
 def _spacing(given: Any) -> float | tuple[float, ...] | None:
@@ -148,7 +158,7 @@ def _packed(colour: tuple[int, ...], source: str) -> int:
 def _remap(given: Any, option: str) -> dict[int, int]:
     if given is None:
         return {}
-    if given == "cityscapes":
+    if isinstance(given, str) and given == "cityscapes":
         return dict.fromkeys(CITYSCAPES_LABEL_IDS, VOID) | {old: new for new, old in enumerate(CITYSCAPES)}
     if isinstance(given, os.PathLike) or str(given).lower().endswith(".json"):
         option, given = str(given), read_json(given)

@@ -32,7 +32,7 @@ LABEL_EXTENSIONS = (*IMAGE_EXTENSIONS, *NIFTI_EXTENSIONS)
 def read_stacks(
     files: Sequence[tuple[str, str]], settings: Settings, small: Shape | None
 ) -> Iterator[LabelMaps]:
-    """All the pairs in order, stacked where they are alike. PNGs of the `small` shape are decoded together."""
+    """All the pairs in order, stacked where alike. PNGs of the `small` shape are decoded together."""
     if not small or len(small) != 2 or settings.threshold is not None or settings.colours:
         yield from stacks(read_label_maps(*pair, settings) for pair in files)
         return

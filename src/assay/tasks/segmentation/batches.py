@@ -36,12 +36,23 @@ def as_stacks(
             f"truth has shape {truth.shape}, which may be one volume or a batch of images; "
             "say which with spacing=(1, 1, 1) or spacing=(1, 1)"
         )
+    if truth.ndim == 4 and not axes and any(_is_one_hot(truth[0], axis) for axis in (0, -1)):
+        raise InputError(
+            f"truth has shape {truth.shape} and looks one-hot; give the argmax over classes, "
+            "or spacing=(1, 1, 1) if these are volumes"
+        )
     if truth.ndim < 3 or (truth.ndim == 3 and axes == (3,)):
         truth, pred = truth[None], pred[None]
     if np.ndim(spacing) == 2:
         yield from stacks(case._replace(peak=peak) for case in _listed(truth, pred, spacing, Settings()))
     else:
         yield LabelMaps(truth, pred, _spacing(spacing, truth.shape[1:], "a case of the truth"), peak)
+
+
+def _is_one_hot(case: Array, axis: int) -> bool:
+    channels = np.moveaxis(case, axis, 0)
+    # The first row settles it for nearly every volume.
+    return len(channels) > 1 and all((part.sum(0) == 1).all() for part in (channels[:, 0], channels))
 
 
 def _listed(truths: Any, preds: Any, spacing: ArrayLike, settings: Settings) -> Iterator[LabelMaps]:
