@@ -39,6 +39,11 @@ def test_the_functions_read_names_as_the_job_does():
     assert assay.roc_auc(truth, columns) == assay.top_k_accuracy(truth, scores=columns, k=1) == 1
 
 
+def test_labels_never_rename_a_column_after_another():
+    truth = pd.DataFrame({"a": [1, 1], "b": [0, 1]})
+    assert assay.classify(truth, pred=truth, labels=["b", "a"])["support[class=a]"].value == 2
+
+
 def test_slices_that_are_spelt_nearly_alike_are_noted():
     report = assay.classify([0, 1, 0], pred=[0, 1, 1], by={"region": ["north", "NORTH", "south"]})
     assert noted(report, "nearly alike: 'region=NORTH', 'region=north'.")
@@ -246,6 +251,11 @@ IDS = np.arange(300_000)
         (lambda: assay.classify([0, 1], score=[0.1, 0.9], metrics="sensitivity"), "did you mean 'recall'"),
         (lambda: assay.classify([0, 1], score=[0.1, 0.9], top_k=2), "top_k needs"),
         (lambda: assay.classify([0, 1], score={"p0": [1, 0], "p1": [0, 1], "patient": [7, 8]}), "'patient'"),
+        (lambda: assay.classify([0, 1], score=[[0.3, 0.1], [0.1, 0.3]]), "do not add up to 1"),
+        (
+            lambda: assay.classify(["a"], score={"p_a": [1], "p_b": [0], "p_k": [0]}, labels=["c", "b", "a"]),
+            "makes 'c' the class of the column 'p_a'",
+        ),
         (lambda: assay.roc_auc([0.1, 0.9], [0, 1]), "swapped"),
         (lambda: assay.roc_auc(IDS, IDS), "is it an id"),
         (lambda: assay.roc_auc([0, 1], [0, 1], max_fpr="a"), "max_fpr must be"),

@@ -35,14 +35,20 @@ class Rows:
         only = first if id is None else first.without_repeats(id)
         return cls(only, only, id)
 
-    def rival(self, path: Source, truth: str) -> "Rows":
-        """Another model's table: joined by id, or else paired by row if its `truth` column is identical."""
+    def rival(self, path: Source, *truths: str) -> "Rows":
+        """Another model's table: joined by id, or else paired by row if its `truths` columns are identical."""
         other = read_table(path)
         if self.id is not None:
             other = join_tables(self.truth, other, self.id)[1]
-            if not _has(other, truth):
-                return Rows(self.truth, other, self.id)
-        elif len(other) != len(self.truth) or not _has(other, truth):
+        for truth in truths:
+            # In a table of predictions alone, a column with the truth's name may hold the predictions.
+            is_predicted = self.predictions is not self.truth and self.predictions.has(truth)
+            if self.id is None or (other.has(truth) and not is_predicted):
+                self._check_same_truth(other, truth)
+        return Rows(self.truth, other, self.id)
+
+    def _check_same_truth(self, other: Table, truth: str) -> None:
+        if len(other) != len(self.truth) or not other.has(truth):
             raise InputError(
                 f"{other.name} pairs with {self.truth.name} by row only if both have the same {truth!r} column; "
                 "name a column of ids with --id"
@@ -57,13 +63,10 @@ class Rows:
             raise InputError(
                 f"{other.place(int(unlike.argmax()))}: {truth!r} differs from {self.truth.name}; {cure}"
             )
-        return Rows(self.truth, other, self.id)
 
     def holder(self, column: str) -> Table:
         """Whichever table has this column, the truth's first."""
-        return (
-            self.truth if _has(self.truth, column) or not _has(self.predictions, column) else self.predictions
-        )
+        return self.truth if self.truth.has(column) or not self.predictions.has(column) else self.predictions
 
     def units(
         self, by: Sequence[str] = (), group: Sequence[str] = (), weight: str | None = None
@@ -85,16 +88,8 @@ class Rows:
 
     def _listed(self, names: Sequence[str]) -> list[tuple[str, Table]]:
         """Each entry is a column, or several with commas between."""
-        split = [[name] if _has(self.holder(name), name) else name.split(",") for name in names]
+        split = [[name] if self.holder(name).has(name) else name.split(",") for name in names]
         return [(name, self.holder(name)) for part in split for name in part]
-
-
-def _has(table: Table, column: str) -> bool:
-    try:
-        table.find(column)
-    except InputError:
-        return False
-    return True
 
 
 def _group_keys(table: Table, name: str) -> object:

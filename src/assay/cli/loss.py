@@ -4,7 +4,6 @@ import re
 from dataclasses import asdict, dataclass, replace
 from typing import Annotated, Any
 
-import numpy as np
 import polars as pl
 from cyclopts import Parameter
 
@@ -14,7 +13,6 @@ from assay.api.tables import Rows
 from assay.cli.common import ON_TABLES, OnTables, Repeatable
 from assay.core.errors import InputError
 from assay.readers.tables import Table
-from assay.stats.pairing import differing
 from assay.tasks.losses.registry import LOSSES
 from assay.tasks.losses.settings import LossSettings
 
@@ -95,7 +93,7 @@ def loss(
     classes = len(truths) == 1 and any("ignore_index" in LOSSES[name].options for name in names)
     actual = rows.truth.labels(truths[0]) if classes else _numbers(rows.truth, truth)
     rivals = {other: _numbers(rows.predictions, other) for other in common.against}
-    rivals |= {path: _numbers(_rival(rows, path, truths), cols) for path in common.against_file}
+    rivals |= {path: _numbers(rows.rival(path, *truths).predictions, cols) for path in common.against_file}
     options: Any = {
         **asdict(settings),
         **rows.units(common.by, common.group, common.weight),
@@ -119,16 +117,6 @@ def _numbers(table: Table, cols: str) -> pl.Series | pl.DataFrame:
     table.load(names)
     frame = pl.DataFrame({name: table.numbers(name) for name in names})
     return frame if len(names) > 1 else frame.to_series()
-
-
-def _rival(rows: Rows, path: str, truths: list[str]) -> Table:
-    other = rows.rival(path, truths[0]).predictions
-    for name in truths[1:] if rows.id is None else []:
-        if (unlike := differing(rows.truth.numbers(name), other.numbers(name))).any():
-            raise InputError(
-                f"{other.place(int(np.argmax(unlike)))}: {name!r} differs from {rows.truth.name}"
-            )
-    return other
 
 
 def _with_places(report: Report, table: Table) -> Report:

@@ -34,6 +34,7 @@ class Column:
         rows = bad.arg_true()
         if len(rows):
             cell = self.cells[rows[0]]
+            cell = cell.to_list() if isinstance(cell, pl.Series) else cell
             shown = "blank" if cell is None or not str(cell).strip() else f"{cell!r:.60}"
             others = f" (and {len(rows) - 1:,} more like it)" if len(rows) > 1 else ""
             raise InputError(f"{self.place(rows[0])}: {self.title!r} is {shown}{others}; {cure}")
@@ -61,6 +62,23 @@ class Column:
         if not allow_nan:
             self.refuse(numbers.is_nan(), "give a number, or remove the row")
         return numbers.to_numpy()
+
+    def lists(self) -> Floats | None:
+        """A row for each cell, if the cells are lists of numbers, as JSON and Parquet allow."""
+        kind = self.cells.dtype
+        if not (
+            isinstance(kind, pl.List | pl.Array) and (kind.inner.is_numeric() or kind.inner == pl.Boolean)
+        ):
+            return None
+        cells = self.cells.cast(pl.List(pl.Float64))
+        sizes = cells.list.len().fill_null(0)
+        self.refuse(sizes == 0, "every row needs a number for each class")
+        self.refuse(
+            sizes != sizes[0], f"every row needs as many numbers as the first, which has {sizes[0]:,}"
+        )
+        matrix = cells.list.to_array(sizes[0]).to_numpy()
+        self.refuse(pl.Series(np.isnan(matrix).any(axis=1)), "every entry needs a number")
+        return matrix
 
     def _numbers_as_typed(self) -> pl.Series:
         """Allows spaces, full-width digits, a typeset minus and decimal commas. Anything else is null."""

@@ -60,24 +60,31 @@ class Table:
 
     def _no_such_column(self, wanted: str) -> InputError:
         numeric = any(re.fullmatch(r"-?\d*[.,]\d+", title) for title in self.columns)
-        hint = " (is the header row missing?)" if numeric else ""
+        is_data = numeric or all(title.isdecimal() for title in self.columns)
+        hint = " (is the header row missing?)" if is_data else ""
         shown = a_few((title[:60] for title in self.columns), 30)
         return InputError(f"{self.name} has no {wanted}; its columns are {shown}{hint}")
 
-    def match(self, cols: str) -> list[str]:
-        """The columns in a comma-separated list. A pattern such as `p*` gives its matches in file order."""
+    def match(self, cols: str, besides: Iterable[str] = ()) -> list[str]:
+        """The columns in a comma-separated list. A pattern such as `p*` gives its matches in file order.
+
+        Patterns pass over the columns in `besides`, which have another use.
+        """
+        taken = {
+            title for name in besides for title in ([name] if name in self._positions else self._like(name))
+        }
         parts = [cols] if cols in self._positions else [part.strip() for part in cols.split(",")]
-        names = [name for part in parts for name in self._expand(part)]
+        names = [name for part in parts for name in self._expand(part, taken)]
         if twice := [name for name, count in Counter(names).items() if count > 1]:
             raise InputError(f"{cols!r} names the column {twice[0]!r} twice")
         return names
 
-    def _expand(self, part: str) -> list[str]:
+    def _expand(self, part: str, taken: set[str]) -> list[str]:
         if part in self._positions or not re.search(r"[*?[]", part) or self._like(part):
             return [self.find(part)]
         for fold in (str, str.casefold, _folded):
             if found := [title for title in self.columns if fnmatchcase(fold(title), fold(part))]:
-                return [self.find(title) for title in found]
+                return [self.find(title) for title in [one for one in found if one not in taken] or found]
         raise self._no_such_column(f"column that matches {part!r}")
 
     def _collect(self, *expressions: pl.Expr) -> pl.DataFrame:

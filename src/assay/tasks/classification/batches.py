@@ -12,7 +12,7 @@ from assay.core.labels import Label, as_column, class_named, is_standard_pair, p
 from assay.metrics.probabilities import check_probabilities
 from assay.tasks.classification import matrix
 from assay.tasks.classification.checks import MOST_CLASSES, check_lengths
-from assay.tasks.classification.classes import Coded, column_names, union, without_prefix
+from assay.tasks.classification.classes import Coded, column_names, named_classes, union, without_prefix
 from assay.tasks.classification.indicators import as_indicators, truth_of
 from assay.tasks.classification.settings import Settings
 from assay.tasks.classification.summary import summarise, summarise_on_device
@@ -103,6 +103,8 @@ def _with_scores(batch: Batch, truth: Coded, given: ArrayLike, name: str, settin
         place = positive_code(classes, settings.positive, f"the classes of {name}")
         assert place is not None
         columns["score"] = _own_copy(_one_against_the_rest(as_floats(scores, name), place, name), name)
+        if name == "score" and settings.positive is None and settings.threshold is None:
+            _refuse_unrelated_columns(scores)
         return Batch(columns, batch.given, "one score", classes, positive=classes[place])
     reduce = summarise_on_device if stays else summarise
     summary = reduce(codes, scores, name, probabilities=settings.wants_probabilities)._asdict()
@@ -115,6 +117,15 @@ def _with_scores(batch: Batch, truth: Coded, given: ArrayLike, name: str, settin
         scores = as_floats(scores, name)
         columns["score"] = matrix.log_probabilities(scores) if name == "logits" else scores.copy()
     return Batch(columns, batch.given, "a score for each class", classes)
+
+
+def _refuse_unrelated_columns(scores: Array) -> None:
+    """Only of probabilities does one column of two tell which is the higher."""
+    if not matrix.add_up_to_one(matrix.row_sums(scores)[0], 2).all():
+        raise InputError(
+            "the two columns of score do not add up to 1; give logits as logits, "
+            "or name the class with positive to score its column alone"
+        )
 
 
 def _one_against_the_rest(scores: Array, place: int, name: str) -> Array:
@@ -144,7 +155,10 @@ def _multilabel(
             columns["pred"] = np.array(as_indicators(values, name), order="C")
         else:
             columns["score"] = _own_copy(values, name)
-    classes = settings.labels or (without_prefix(names) if names else list(range(width)))
+    if settings.labels is None:
+        classes = without_prefix(names) if names else list(range(width))
+    else:
+        classes = (names and named_classes(names, settings.labels)) or settings.labels
     return Batch(columns, tuple(given), "several labels a row", classes)
 
 

@@ -133,4 +133,17 @@ def column_classes(
             f"the score columns ({a_few(names)}) are not named after all the classes in the truth "
             f"({a_few(truth.labels)}); list each column's class with labels= (--labels on the command line)"
         )
+    if names is not None and labels is not None:
+        _refuse_misnamed(names, labels)
     return labels or list(range(width))
+
+
+def _refuse_misnamed(names: Sequence[str], labels: Sequence[Label]) -> None:
+    """Where `labels` goes by position, no column may bear the name of another position's class."""
+    words = {label for label in labels if isinstance(label_key(label), str)}
+    for name, own, label in zip(names, without_prefix(names), labels, strict=True):
+        if own != label and own in words:
+            raise InputError(
+                f"labels makes {label!r} the class of the column {name!r}; list the classes in the order of "
+                "the columns, or name every column after its class"
+            )
