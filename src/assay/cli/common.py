@@ -88,8 +88,6 @@ class Common(Options):
             check_folder(self.plots)
         if len({path.resolve() for path in outputs}) < len(outputs):
             raise InputError("--markdown and --html name the same file; give each its own")
-        if self.plots and self.plots.is_file():
-            raise InputError(f"{self.plots} is a file; give --plots a folder")
 
     def _inputs(self, inputs: Sequence[PathLike]) -> list[PathLike]:
         """Those that the command names, and those that these options do."""
