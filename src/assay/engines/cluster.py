@@ -13,6 +13,7 @@ from uuid import uuid4
 
 from assay.core.errors import InputError
 from assay.core.threads import spans
+from assay.readers.folders import PathText
 
 Shard = TypeVar("Shard")
 Outcome = TypeVar("Outcome")
@@ -46,6 +47,8 @@ def _anchored(shard: Any) -> Any:
     """With every path made absolute, since a worker has a working folder of its own."""
     if isinstance(shard, Path):
         return shard.absolute()
+    if isinstance(shard, PathText):
+        return str(Path(shard).absolute())
     if isinstance(shard, list | tuple):
         return getattr(shard, "_make", type(shard))(map(_anchored, shard))
     if is_dataclass(shard) and not isinstance(shard, type):

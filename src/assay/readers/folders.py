@@ -31,6 +31,12 @@ _READING = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 _EXTENSION = re.compile(r"\.[^./]*(\.gz)?$", re.IGNORECASE)
 
 
+class PathText(str):
+    """A path that a cluster can tell from other text. Making a Path takes as long as reading a small file."""
+
+    __slots__ = ()
+
+
 class Pair(NamedTuple):
     """One unit's files. A side is None only where the caller allowed it to be missing."""
 
@@ -40,7 +46,6 @@ class Pair(NamedTuple):
     pred: str | None
 
 
-# Paths are plain text throughout, since making a Path takes as long as reading a small file.
 _File: TypeAlias = tuple[str, str]
 """A stem and a path."""
 
@@ -63,7 +68,7 @@ def pair_files(
     """
     truth, pred = Path(truth), Path(pred)
     if truth.is_file() and pred.is_file():
-        return [Pair(_bare(without_extension(truth.name)), str(truth), str(pred))]
+        return [Pair(_bare(without_extension(truth.name)), PathText(truth), PathText(pred))]
     truths = _files(truth, tuple(extensions), truth_pattern, may_be_empty=allow_missing_truth)
     preds = _files(pred, tuple(pred_extensions or extensions), pred_pattern, may_be_empty=allow_missing_pred)
     key = _best_key(truths, preds)
@@ -142,7 +147,7 @@ def _files(folder: Path, extensions: tuple[str, ...], pattern: str | None, may_b
     names = relative_names(folder, extensions)
     stem_of = _usual_stem if pattern is None else _pattern_stem(pattern)
     prefix = str(folder / "_")[:-1]
-    files = [(stem, prefix + name) for name in names if (stem := stem_of(name))]
+    files = [(stem, PathText(prefix + name)) for name in names if (stem := stem_of(name))]
     if names and not files:
         wanted = "is a label map" if pattern is None else f"fits the pattern {pattern!r}"
         raise InputError(f"no file in {folder} {wanted}; it holds {a_few(names, 3)}")

@@ -8,7 +8,7 @@ import numpy as np
 from assay.core.errors import InputError, a_few
 from assay.core.labels import label_key
 from assay.readers.class_tables import read_json
-from assay.readers.folders import PathLike, file_name, without_extension
+from assay.readers.folders import PathLike, PathText, file_name, without_extension
 from assay.readers.images import read_image
 from assay.readers.label_maps import packed_colours
 from assay.tasks.segmentation.masks import as_labels
@@ -57,7 +57,7 @@ def read_panoptic(path: PathLike, folder: PathLike | None = None) -> PanopticFil
         annotations: dict[str, Annotation] = {}
         for index, entry in enumerate(document if isinstance(document, list) else document["annotations"]):
             place = f"annotation {index}"
-            annotation = _annotation(str(pictures / entry["file_name"]), entry["segments_info"])
+            annotation = _annotation(PathText(pictures / entry["file_name"]), entry["segments_info"])
             if annotations.setdefault(str(label_key(str(entry["image_id"]))), annotation) is not annotation:
                 raise ValueError(f"image {entry['image_id']!r} has two annotations")
         place = "categories"
