@@ -147,7 +147,7 @@ def _files(folder: Path, extensions: tuple[str, ...], pattern: str | None, may_b
     names = relative_names(folder, extensions)
     stem_of = _usual_stem if pattern is None else _pattern_stem(pattern)
     prefix = str(folder / "_")[:-1]
-    files = [(stem, PathText(prefix + name)) for name in names if (stem := stem_of(name))]
+    files: list[_File] = [(stem, PathText(prefix + name)) for name in names if (stem := stem_of(name))]
     if names and not files:
         wanted = "is a label map" if pattern is None else f"fits the pattern {pattern!r}"
         raise InputError(f"no file in {folder} {wanted}; it holds {a_few(names, 3)}")
