@@ -186,7 +186,7 @@ def test_a_gate_on_a_slice_with_one_class_fails():
 def test_suspicious_labels_are_noted():
     assert noted(assay.classify([1, 2, 3], pred=[0, 1, 2]), "shifted")
     assert noted(assay.classify(["Cat", "dog", "cow"], pred=["cat", "dog", "cow"]), "'Cat', 'cat'")
-    assert noted(assay.classify(["cat", "ｃａｔ.", "dog"], score=[1, 1, 0], positive="cat"), "nearly alike")
+    assert noted(assay.classify(["cat", "ｃａｔ.", "dog"], score=[1, 1, 0], positive="dog"), "nearly alike")
     assert noted(assay.classify(np.eye(3), score=np.eye(3)), "exactly one label")
 
 
@@ -255,6 +255,10 @@ IDS = np.arange(300_000)
         (
             lambda: assay.classify(["a"], score={"p_a": [1], "p_b": [0], "p_k": [0]}, labels=["c", "b", "a"]),
             "makes 'c' the class of the column 'p_a'",
+        ),
+        (
+            lambda: assay.classify(["ham", "spam", "SPAM"], score=[0, 1, 1], positive="spam"),
+            "'SPAM' would count",
         ),
         (lambda: assay.roc_auc([0.1, 0.9], [0, 1]), "swapped"),
         (lambda: assay.roc_auc(IDS, IDS), "is it an id"),

@@ -53,6 +53,77 @@ def test_several_labels_a_row(tmp_path):
     }
 
 
+def test_the_library_takes_the_commands_tables_and_options(tmp_path):
+    table = pl.read_csv(CANCER)
+    table["id", "malignant", "texture"].write_csv(truth := tmp_path / "truth.csv")
+    table["id", "logistic", "tree"].reverse().write_csv(new := tmp_path / "new.csv")
+    options = {"id": "id", "truth": "malignant", "score": "logistic", "against": "tree", "by": "texture"}
+    line = [word for name, value in options.items() for word in (f"--{name}", value)]
+    expected = run_assay("classify", truth, new, *line, "--json").json()
+    assert assay.classify(truth, str(new), **options).to_dict() == expected
+    assert assay.classify(table=CANCER, **options).to_dict() == expected
+    report = assay.classify(CANCER, **options | {"against": {"old": "tree"}}, against_file=new, name="ours")
+    assert (report.model, {rival.name for rival in report.rivals}) == ("ours", {"old", "new"})
+
+
+@pytest.mark.parametrize(
+    ("given", "options", "message"),
+    [
+        (([0, 1], [0.1, 0.9]), {}, "by name: score="),
+        ((CANCER,), {"score": "tree"}, "go with a table"),
+        (([0, 1],), {"score": [0.1, 0.9], "id": "id"}, "go with a table"),
+        ((CANCER,), {"truth": "malignant", "score": [0.1, 0.9]}, "names of its columns"),
+        ((CANCER,), {"truth": "malignant", "score": "tree", "by": [1, 2]}, "names of its columns"),
+    ],
+)
+def test_arrays_and_names_do_not_mix(given, options, message):
+    with pytest.raises(assay.InputError, match=message):
+        assay.classify(*given, **options)
+
+
+def test_a_pattern_passes_over_columns_that_have_another_use(tmp_path):
+    (path := tmp_path / "t.csv").write_text("y,p0,p1,p2,patient\n0,.8,.1,.1,7\n1,.1,.8,.1,8\n2,.1,.1,.8,9\n")
+    line = ("classify", path, "--truth", "y", "--score", "p*", "--json")
+    assert run_assay(*line, "--group", "Patient").json()["metrics"]["accuracy"]["value"] == 1
+    assert "'patient'" in run_assay(*line).stderr
+
+
+def test_predictions_may_have_the_truths_name(tmp_path):
+    for name, labels in {"truth": "ab", "good": "ab", "poor": "aa"}.items():
+        pl.DataFrame({"id": [1, 2], "label": list(labels)}).write_csv(tmp_path / name)
+    tables = (tmp_path / "truth", tmp_path / "good")
+    report = assay.classify(*tables, id="id", truth="label", pred="label", against_file=tmp_path / "poor")
+    assert report.comparison["accuracy"].value == 0.5
+
+
+def test_rows_pair_only_if_every_column_of_the_truth_agrees(tmp_path):
+    (ours := tmp_path / "a.csv").write_text("y_a,y_b,p_a,p_b\n1,0,.9,.1\n1,1,.9,.9\n")
+    (theirs := tmp_path / "b.csv").write_text("y_a,y_b,p_a,p_b\n1,1,.9,.9\n1,0,.9,.1\n")
+    with pytest.raises(assay.InputError, match="line 2: 'y_b' differs"):
+        assay.classify(ours, truth="y_*", score="p_*", against_file=theirs)
+
+
+def test_no_rival_is_lost_to_another_of_the_same_title(tmp_path):
+    (path := tmp_path / "t.csv").write_text("y,a,b0,b1,b_0,b_1\n0,.1,.9,.1,.2,.8\n1,.9,.1,.9,.8,.2\n")
+    report = assay.classify(path, truth="y", score="a", against=["b0,b1", "b_0,b_1"])
+    assert [rival.metrics["roc_auc"].value for rival in report.rivals] == [1, 0]
+
+
+@pytest.mark.parametrize("write", [pl.DataFrame.write_ndjson, pl.DataFrame.write_parquet])
+def test_a_list_in_each_cell_is_a_matrix(tmp_path, write):
+    rows, path = [[0.7, 0.2, 0.1], [0.1, 0.3, 0.6], [0.2, 0.2, 0.6]], tmp_path / "t"
+    write(pl.DataFrame({"y": [0, 1, 2], "p": rows}), path)
+    assert assay.classify(path, truth="y", score="p").flat() == assay.classify([0, 1, 2], score=rows).flat()
+    for odd, message in {
+        (0.5, 0.5): "as many numbers",
+        (): "for each class",
+        (1.0, None, 0.0): "entry",
+    }.items():
+        write(pl.DataFrame({"y": [0, 1], "p": [rows[0], list(odd)]}), path)
+        with pytest.raises(assay.InputError, match=f" 2: 'p' is .*{message}"):
+            assay.classify(path, truth="y", score="p")
+
+
 def test_a_failed_gate_sets_the_status():
     assert run_assay("classify", CANCER, *BINARY, "--require", "recall.low>=0.9").status == 0
     assert run_assay("classify", CANCER, *BINARY, "--require", "recall.low>=0.99").status == 1
@@ -69,6 +140,8 @@ def test_a_failed_gate_sets_the_status():
         (("--truth", "malignant", "--pred", "tree", "--confidence", "logistic"), "as score"),
         (("--truth", "malignant", "--pred", "malignant", "--confidence", "id"), "line 4"),
         ((*BINARY, "--threshold", "recall"), "in quotes"),
+        (("--truth", "malignant", "--pred", "malignant", "--confidence", "tree,logistic"), "one column"),
+        ((*BINARY, "--against", CANCER), "--against-file"),
         ((*BINARY, "--top-k", "one"), "whole numbers"),
     ],
 )

@@ -203,7 +203,7 @@ def test_the_report_outlives_its_temporary_folder(saved, tmp_path, monkeypatch):
     ours = assay.classify("label", score="p", table=saved / "parts", require="roc_auc.low>=0.99")
     assert not list(tmp_path.iterdir())
     assert not ours.passed
-    charts = {kind: draw() for kind, draw in ours.exhibits["model"].items()}
+    charts = {kind: draw() for kind, draw in ours.exhibits["p"].items()}
     assert charts.keys() == {"roc", "pr", "det", "confusion"}
     assert charts["det"].lines[0].mark.y == pytest.approx(assay.eer(FRAME["label"], FRAME["p"]), abs=1e-14)
 

@@ -10,7 +10,7 @@ import numpy as np
 from assay.api.classify_columns import read_columns, read_outputs
 from assay.api.data_set_passes import NeedsRowsError
 from assay.api.data_sets import curves, refuse, surveyed
-from assay.api.report import Report, ReportOptions, settled
+from assay.api.report import Report, ReportOptions
 from assay.core.arrays import Array
 from assay.core.errors import InputError
 from assay.core.labels import Label, encode
@@ -44,13 +44,14 @@ class _Task:
     truth: str
     outputs: Mapping[str, str]
     settings: Settings
+    by: Sequence[str]
     classes: Sequence[Label] = ()
     """Those of all pieces, once they are known."""
 
     def _batch(self, table: Table) -> Batch:
         truths = table.match(self.truth)
         refuse({}, **{"a truth of several columns": len(truths) > 1})
-        outputs = read_outputs(table, self.outputs, truths)
+        outputs = read_outputs(table, self.outputs, [*truths, *self.by])
         return reduce_batch(read_columns(table, truths, "pred"), self.settings, **outputs)
 
     def survey(self, table: Table) -> tuple[Batch, Array | None]:
@@ -85,17 +86,14 @@ def classify_in_pieces(
     settings: Settings,
     options: ReportOptions,
     *,
-    by: Any = None,
+    by: Sequence[str] = (),
     client: Any = None,
     **others: object,
 ) -> Report:
     """`outputs` names the columns of score, logits, pred or confidence. Any of `others` is refused."""
-    settled(options)
     rule = isinstance(settings.threshold, str)
     refuse(options, **others, max_fpr=settings.max_fpr, **{"a rule for the threshold": rule})
-    if not outputs or not all(isinstance(name, str) for name in (truth, *outputs.values())):
-        raise InputError("with a table, truth and one of score, logits and pred are the names of its columns")
-    task = _Task(truth, outputs, _OneRanking(**vars(settings)))
+    task = _Task(truth, outputs, _OneRanking(**vars(settings)), by)
     with surveyed(table, next(iter(outputs.values())), task, by, client) as data:
         first = _alike(data.digests, settings)
         kept, classes = on_shared_classes(data.digests, settings)

@@ -1,17 +1,9 @@
 """`assay classify`."""
 
-from collections.abc import Sequence
-from pathlib import Path
-
-from assay.api.classify import Classification, rival_of
-from assay.api.classify_columns import read_columns, read_outputs
-from assay.api.classify_data_set import classify_in_pieces
-from assay.api.data_sets import in_pieces
-from assay.api.tables import Rows
+from assay.api.classify_meter import Classification
+from assay.api.classify_table import TableJob
 from assay.cli.common import ON_TABLES, OnTables
 from assay.core.errors import InputError
-from assay.readers.tables import Table
-from assay.tasks.classification.classes import shared_start
 from assay.tasks.classification.settings import Settings
 
 
@@ -85,44 +77,15 @@ def classify(
         metrics=common.wanted,
     )
     asked = {"score": score, "logits": logits, "pred": pred, "confidence": confidence}
-    outputs = {kind: columns for kind, columns in asked.items() if columns is not None}
-    if not outputs.keys() - {"confidence"}:
-        raise InputError("name the model's columns with --score, --logits or --pred")
-    kind, own = next(iter(outputs.items()))
-    report = in_pieces(
-        table,
-        scheduler,
-        lambda: classify_in_pieces(
-            table,
-            truth,
-            outputs,
-            meter.settings,
-            common.report_options() | {"name": "model" if kind == "pred" else _title(own)},
-            by=common.by,
-            client=scheduler,
-            **{name: getattr(common, name) for name in ("against", "against_file", "weight", "group", "id")},
-            **{"a second table": predictions},
-        ),
+    job = TableJob(
+        paths=paths,
+        truth=truth,
+        outputs={kind: columns for kind, columns in asked.items() if columns is not None},
+        **{
+            name: getattr(common, name) for name in ("id", "weight", "by", "group", "against", "against_file")
+        },
     )
-    if report is not None:
-        return common.finish(report, inputs=paths)
-    rows = Rows.read(paths, common.id)
-    truths = rows.truth.match(truth)
-    shared = {
-        "truth": read_columns(rows.truth, truths, "pred"),
-        **rows.units(common.by, common.group, common.weight),
-    }
-
-    def fed(model: Classification, source: Table, named: dict[str, str]) -> Classification:
-        return model.update(**shared, **read_outputs(source, named, truths if source is rows.truth else []))
-
-    fed(meter, rows.predictions, outputs)
-    rivals = {_title(cols): fed(rival_of(meter), rows.predictions, {kind: cols}) for cols in common.against}
-    files = _file_titles([paths[-1], *common.against_file])
-    for path, title in zip(common.against_file, files[1:], strict=True):
-        rivals[title] = fed(rival_of(meter), rows.rival(path, truths[0]).predictions, outputs)
-    name = files[0] if common.against_file or (kind == "pred" and not rivals) else _title(own)
-    return common.finish(meter.report(against=rivals, name=name, **common.report_options()), inputs=paths)
+    return common.finish(job.report(meter, common.report_options(), scheduler), inputs=paths)
 
 
 def _whole_numbers(text: str) -> list[int]:
@@ -132,13 +95,3 @@ def _whole_numbers(text: str) -> list[int]:
         raise InputError(
             f"--top-k takes whole numbers with commas between, such as 1,5, not {text!r}"
         ) from None
-
-
-def _title(cols: str) -> str:
-    """What a model is called, from its columns: `logistic_*` is `logistic`."""
-    return (shared_start(cols.split(",")).rstrip("*?_-. ") or cols)[:60]
-
-
-def _file_titles(paths: Sequence[str]) -> list[str]:
-    stems = ["model" if path == "-" else Path(path).name.partition(".")[0] for path in paths]
-    return stems if all(stems) and len(set(stems)) == len(stems) else list(paths)

@@ -196,7 +196,9 @@ def positive_code(labels: Sequence[Label], positive: Any, name: str, *, partial:
     """Where the positive class stands among `labels`, or None if it rightly does not occur."""
     if positive is None:
         if any(isinstance(label, float) and not label.is_integer() for label in labels[:100]):
-            raise InputError(f"{name} holds numbers such as {a_few(labels, 3)}, not labels; {SWAPPED}")
+            raise InputError(
+                f"{name} holds numbers such as {a_few(labels, 3)}, so no positive class; {SWAPPED}"
+            )
         if not is_standard_pair(labels):
             many = f" ({len(labels):,} labels: is it an id?)" if len(labels) > 50 else ""
             raise InputError(

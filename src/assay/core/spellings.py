@@ -6,12 +6,15 @@ from collections.abc import Iterable, Iterator
 from assay.core.errors import a_few
 
 
+def spelling(name: object) -> str:
+    """The same for names that differ only in letter case, width or a full stop."""
+    return unicodedata.normalize("NFKC", str(name)).casefold().strip(" .。")
+
+
 def on_spellings(names: Iterable[object], kind: str) -> Iterator[str]:
-    """A note, if some differ only in letter case, width or a full stop. `kind` is what they name."""
+    """A note, if some are spelt nearly alike. `kind` is what they name."""
     spellings: dict[str, list[object]] = {}
     for name in names:
-        spellings.setdefault(unicodedata.normalize("NFKC", str(name)).casefold().strip(" .。"), []).append(
-            name
-        )
+        spellings.setdefault(spelling(name), []).append(name)
     if twins := [name for alike in spellings.values() if len(alike) > 1 for name in alike]:
         yield f"These count as different {kind}, though they are spelt nearly alike: {a_few(twins, 6)}."

@@ -6,8 +6,9 @@ from functools import cache, partial
 import numpy as np
 
 from assay.core.arrays import Array, Flags
-from assay.core.errors import InputError
+from assay.core.errors import InputError, a_few
 from assay.core.labels import Label, label_key, positive_code
+from assay.core.spellings import spelling
 from assay.metrics.catalogue.classify import THRESHOLD
 from assay.metrics.catalogue.ranking import PARTIAL_AUC
 from assay.metrics.sweep import Sweep
@@ -29,6 +30,12 @@ def add_binary(
     place = positive_code(classes, positive, "truth")
     name = str(classes[place] if place is not None else 1 if positive is None else positive)
     others = [label for code, label in enumerate(classes) if code != place]
+    twins = [label for label in others if isinstance(label, str) and spelling(label) == spelling(name)]
+    if twins and parts.settings.labels is None:
+        raise InputError(
+            f"{a_few(twins)} would count as negative beside the positive class {name!r}; "
+            "spell them alike, or list the classes with labels if they do differ"
+        )
     only_ones = not others and label_key(name) == 1
     names = [str(others[0]) if len(others) == 1 else "0" if only_ones else f"not {name}", name]
     parts.conventions["positive"] = name
