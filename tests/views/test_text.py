@@ -182,3 +182,12 @@ def test_notes_go_to_standard_error_and_so_do_failed_gates_beside_json(capsys):
 def test_long_paths_are_cut_to_what_tells_models_apart(names, shown):
     result = samples.plain(model=names[0], rivals=[Rival(name, {}, {}) for name in names[1:]])
     assert list(short_names(result).values()) == (shown or names)
+
+
+def test_the_signature_breaks_between_its_entries():
+    signature = " | ".join(f"dcf{number}=prior 0.01, miss 1" for number in range(9))
+    lines = [
+        line for line in terminal.to_text(samples.plain(signature=signature)).splitlines() if "prior" in line
+    ]
+    assert " ".join(lines) == signature
+    assert all(line.startswith("dcf") for line in lines)

@@ -157,6 +157,11 @@ class OnFiles(Common):
         """The other models' paths."""
         return self.against + self.against_file
 
+    def check(self, inputs: Sequence[PathLike]) -> None:
+        super().check(inputs)
+        if self.images and not self.images.is_dir():
+            raise InputError(f"{self.images} is not a folder; give --images the folder of the photographs")
+
     def side_options(self) -> SideOptions:
         if self.info is None and (self.by or self.group or self.weight):
             raise InputError(

@@ -15,7 +15,7 @@ from matplotlib.ticker import FuncFormatter, NullLocator
 from assay.core.arrays import Array
 from assay.core.exhibits import Axis, Bars, Curves, Histogram, Line
 from assay.views.labels import ROWS, Legend, add_legend, amounts, label, literal, name_rows
-from assay.views.style import BLUE, COLOURS, DASHES, GREY, INK
+from assay.views.style import BLUE, COLOURS, DASHES, GREY, INK, add_grid
 
 _PROBIT_TICKS = (1e-6, 1e-5, 1e-4, 0.001, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95, 0.99)
 _EDGE = 1e-12
@@ -31,7 +31,7 @@ def draw_curves(ax: Axes, models: Mapping[str, Curves]) -> None:
     add_legend(ax, _colour_by_model(ax, models) if single else _colour_by_line(ax, models), below=not single)
     _set_axis(ax, "x", chart.x)
     _set_axis(ax, "y", chart.y)
-    ax.grid(True)
+    add_grid(ax)
 
 
 def most_models(chart: Curves) -> int:
@@ -92,7 +92,7 @@ def draw_histogram(ax: Axes, models: Mapping[str, Histogram]) -> None:
     _set_axis(ax, "x", chart.x)
     ax.set_ylabel("Share of its class" if len(chart.counts) > 1 else f"Share of {label(*chart.counts)}")
     ax.yaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{abs(share) * 100:.3g}%"))
-    ax.grid(True, axis="y")
+    add_grid(ax, "y")
     if len(legend) > 1:
         add_legend(ax, [(handle, text) for text, handle in legend.items()], below=True)
 
@@ -115,7 +115,7 @@ def draw_bars(ax: Axes, models: Mapping[str, Bars]) -> None:
     if not ax.dataLim.width:
         ax.set_xlim(0, 1)
     ax.locator_params(axis="x", nbins=3, integer=all(value % 1 == 0 for value in chart.values.values()))
-    ax.grid(True, axis="x")
+    add_grid(ax, "x")
     add_legend(ax, legend, below=True)
 
 

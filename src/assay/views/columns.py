@@ -31,6 +31,11 @@ def paragraph(text: str, tone: str = "", indent: int = 0) -> list[Row]:
     return [[(line, tone)] for line in wrap(text, indent=" " * indent)]
 
 
+def listing(text: str, tone: str = "") -> list[Row]:
+    """Entries with ` | ` between, on lines that break only after a bar."""
+    return paragraph("\0| ".join(entry.replace(" ", "\0") for entry in text.split(" | ")), tone)
+
+
 def table(sheet: Sheet) -> Iterator[Row]:
     """Long text is clipped to make the table fit. Failing that, it continues below."""
     yield from paragraph(sheet.title, "strong")

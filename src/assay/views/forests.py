@@ -12,7 +12,7 @@ from assay.views import wording
 from assay.views.labels import ROWS, literal, name_rows
 from assay.views.meanings import is_bounded
 from assay.views.order import class_figure, worst_classes, worst_slices
-from assay.views.style import BLUE, GREEN, GREY, VERMILION
+from assay.views.style import BLUE, GREEN, GREY, VERMILION, add_grid
 
 # Shape repeats what colour says.
 _MARKS = {"": (BLUE, "o"), "better": (GREEN, "^"), "worse": (VERMILION, "v"), "inconclusive": (GREY, "o")}
@@ -53,7 +53,7 @@ def draw_forest(ax: Axes, forest: Forest) -> None:
     ax.locator_params(axis="x", nbins=5)
     ax.ticklabel_format(axis="x", useOffset=False)
     ax.set_xlabel(literal(forest.axis, 50), loc="right")
-    ax.grid(True)
+    add_grid(ax)
 
 
 def _lines(result: Result, rows: Mapping[str, Figure | Difference]) -> str:

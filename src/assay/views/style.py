@@ -3,10 +3,11 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, Final
+from typing import Any, Final, Literal
 
 import matplotlib
 from matplotlib import font_manager
+from matplotlib.axes import Axes
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#8c8c8c")
@@ -19,7 +20,6 @@ _CHINESE_FONTS = (
     *("Hiragino Sans GB", "Microsoft YaHei", "SimHei", "WenQuanYi Zen Hei", "Arial Unicode MS"),
 )
 _SETTINGS: dict[Any, Any] = {
-    "axes.axisbelow": True,
     "axes.edgecolor": PALE,
     "axes.labelcolor": INK,
     "axes.spines.right": False,
@@ -31,7 +31,6 @@ _SETTINGS: dict[Any, Any] = {
     "figure.autolayout": False,
     "figure.constrained_layout.use": False,
     "font.size": 9,
-    "grid.color": GRID,
     "legend.columnspacing": 1.2,
     "legend.handlelength": 1.8,
     "legend.labelspacing": 0.3,
@@ -66,3 +65,9 @@ def house_style() -> Iterator[None]:
         matplotlib.rc_context(_SETTINGS | {"font.family": ["DejaVu Sans", *chinese, "sans-serif"]}),
     ):
         yield
+
+
+def add_grid(ax: Axes, axis: Literal["both", "x", "y"] = "both") -> None:
+    """Faint and under the data, also on axes that the caller made in another style."""
+    ax.grid(True, axis=axis, color=GRID)
+    ax.set_axisbelow(True)

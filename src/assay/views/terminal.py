@@ -6,7 +6,7 @@ from typing import TextIO, TypeVar
 
 from assay.core.result import Result
 from assay.views import wording
-from assay.views.columns import Row, paragraph, table
+from assay.views.columns import Row, listing, paragraph, table
 from assay.views.names import with_short_names
 from assay.views.rivalry import comparison_sheets
 from assay.views.sheets import BRIEF, detail_sheets, figure_sheet
@@ -81,7 +81,7 @@ def _report(result: Result) -> list[Row]:
 def _tables(result: Result) -> Iterator[Row]:
     result = with_short_names(result)
     yield from paragraph(wording.heading(result), "strong")
-    yield from paragraph(wording.inert(result.signature), "faint")
+    yield from listing(wording.inert(result.signature), "faint")
     for sheet in [figure_sheet(result), *detail_sheets(result, BRIEF), *comparison_sheets(result)]:
         yield from _apart(list(table(sheet)))
 
