@@ -89,7 +89,7 @@ def _of_tables(
     from assay.api.classify_table import TableJob
 
     client = others.pop("client", None)
-    lists = {"against": () if against is None else against}
+    lists: dict[str, Any] = {"against": () if against is None else against}
     lists |= {name: others.pop(name) for name in ("by", "group", "against_file") if name in others}
     lists = {name: _several(values) for name, values in lists.items()}
     names = [*paths, truth, *outputs.values(), *others.values()]

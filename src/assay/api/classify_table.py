@@ -108,7 +108,7 @@ def _column_titles(models: Sequence[str]) -> list[str]:
 
 
 def _file_titles(paths: Sequence[Source]) -> list[str]:
-    names = list(map(os.fspath, paths))
+    names = [os.fspath(path) for path in paths]
     return _distinct(
         ["model" if name == "-" else Path(name).name.partition(".")[0].strip("*?") for name in names], names
     )

@@ -36,7 +36,7 @@ class Rows:
         return cls(only, only, id)
 
     def rival(self, path: Source, *truths: str) -> "Rows":
-        """Another model's table: joined by id, or else paired by row if its `truths` columns are identical."""
+        """Another model's table: joined by id, or else by row if its `truths` columns are identical."""
         other = read_table(path)
         if self.id is not None:
             other = join_tables(self.truth, other, self.id)[1]
@@ -50,8 +50,8 @@ class Rows:
     def _check_same_truth(self, other: Table, truth: str) -> None:
         if len(other) != len(self.truth) or not other.has(truth):
             raise InputError(
-                f"{other.name} pairs with {self.truth.name} by row only if both have the same {truth!r} column; "
-                "name a column of ids with --id"
+                f"{other.name} pairs with {self.truth.name} by row only if both have the same {truth!r} "
+                "column; name a column of ids with --id"
             )
         unlike = differing(np.asarray(self.truth.labels(truth)), np.asarray(other.labels(truth)))
         if unlike.any():

@@ -189,6 +189,7 @@ def join_tables(truth: Table, predictions: Table, id: str) -> tuple[Table, Table
             if len(ids)
         ]
         raise InputError(
-            f"against {truth.name}, {predictions.name} {' and '.join(faults)}; both need the same ids in {id!r}"
+            f"against {truth.name}, {predictions.name} {' and '.join(faults)}; "
+            f"both need the same ids in {id!r}"
         )
     return truth, predictions.take(rows)

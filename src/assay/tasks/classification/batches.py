@@ -155,6 +155,7 @@ def _multilabel(
             columns["pred"] = np.array(as_indicators(values, name), order="C")
         else:
             columns["score"] = _own_copy(values, name)
+    classes: list[Label]
     if settings.labels is None:
         classes = without_prefix(names) if names else list(range(width))
     else:

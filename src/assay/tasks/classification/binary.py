@@ -39,7 +39,7 @@ def add_binary(
     only_ones = not others and label_key(name) == 1
     names = [str(others[0]) if len(others) == 1 else "0" if only_ones else f"not {name}", name]
     parts.conventions["positive"] = name
-    flags = {
+    flags: dict[str, Flags] = {
         side: columns[side] == (-1 if place is None else place)
         for side in ("truth", "pred")
         if side in columns
