@@ -26,10 +26,13 @@ class Design:
     groups: int = 0
     classes: int = 3
     """Of the second data set, which gives macro F1. With three, one of them has `positive_share` of the rows."""
+    even: bool = False
+    """Every class has exactly as many rows, as in ImageNet's validation set."""
 
     def __str__(self) -> str:
         parts = [f"{self.rows:,} rows"]
         parts += [f"{self.positive_share:.0%} positive" if self.classes == 3 else f"{self.classes:,} classes"]
+        parts += ["equal sizes"] * self.even
         return ", ".join(parts + ["weighted"] * self.weighted + [f"{self.groups} groups"] * bool(self.groups))
 
     @property
@@ -47,7 +50,7 @@ DESIGNS = [
     ),
     *(Design(20 * groups, groups=groups) for groups in (5, 10, 20, 100)),
     Design(2000, 0.05, groups=100),
-    *(Design(rows, classes=1000) for rows in (10_000, 50_000)),
+    *(Design(rows, classes=1000, even=even) for even in (False, True) for rows in (10_000, 50_000)),
 ]
 
 
@@ -95,6 +98,8 @@ def reports(design: Design, auc: float, models: int, random: np.random.Generator
         return np.sqrt(MODEL_CORRELATION) * draws[0] + np.sqrt(1 - MODEL_CORRELATION) * draws[1:]
 
     truth = random.choice(design.classes, rows, p=design.class_shares)
+    if design.even:
+        truth = np.arange(rows) % design.classes
     wrong = noise(truth) > class_recalls(design, auc)[truth]
     preds = (truth + wrong * random.integers(1, design.classes, wrong.shape)) % design.classes
     wanted = ["f1_macro"] + ["accuracy"] * (design.classes > 3)
@@ -129,7 +134,7 @@ def simulate(design: Design, repeats: int, compare: bool) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "--repeats", type=int, default=700, help="data sets for each design and model quality"
+        "--repeats", type=int, default=400, help="data sets for each design and model quality"
     )
     parser.add_argument("--only", choices=["coverage", "verdicts"])
     parser.add_argument("-k", default="", help="only the designs whose name holds this text")

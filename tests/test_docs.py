@@ -1,4 +1,4 @@
-"""Every Python block and every `assay` command in the README and the docs runs, and every link leads somewhere."""
+"""Every Python block and `assay` command in the README and the docs runs, and every link leads somewhere."""
 
 import re
 import shlex

@@ -298,3 +298,13 @@ def test_gates_set_the_exit_status(gate, status, message):
     )
     assert run.status == status
     assert message in run.stderr
+
+
+def test_macro_f1_is_covered_when_every_class_has_a_fixed_few_rows():
+    truth, covered = np.arange(3000) % 500, 0
+    for seed in range(20):
+        random = np.random.default_rng(seed)
+        pred = np.where(random.random(3000) < 0.7, truth, (truth + random.integers(1, 500, 3000)) % 500)
+        figure = assay.classify(truth, pred=pred, metrics=["f1_macro"], resamples=200)["f1_macro"]
+        covered += figure.low <= 0.7 <= figure.high
+    assert covered >= 18

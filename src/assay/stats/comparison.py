@@ -135,14 +135,17 @@ def _resampled_tests(
         else:
             error = math.sqrt(variance[place] + _unseen_variance(one, two, ours.units.weight))
             half = error * student_quantile(options.level, variance_units[place])
-            # The interval holds the estimate, so the test takes whichever centre is nearer to zero.
+            # The interval spans both centres, so the test takes whichever is nearer to zero.
             nearer = min(abs(gap), abs(centre)) if gap * centre > 0 else 0.0
             p = 2 * float(stdtr(max(variance_units[place] - 1, 1), -nearer / error))
         flipped = not math.isnan(flips[place])
         # However large the gaps, n units all favour one model by chance once in 2^(n-1).
         p = max(float(flips[place]) if flipped else p, 0.5 ** (round(count) - 1))
         yield Test(
-            float(centre - half), float(centre + half), p, f"{method}, sign flips" if flipped else method
+            float(min(gap, centre) - half),
+            float(max(gap, centre) + half),
+            p,
+            f"{method}, sign flips" if flipped else method,
         )
 
 

@@ -108,12 +108,10 @@ def _bootstrapped(
     for one, span in zip(chosen, map(slice, [0, *ends], ends), strict=False):
         value, excess = np.ravel(one.reading.value), one.reading.excess
         bias, variance, units, variance_units = moments[:, span]
-        # An excess is a cautious guess, so it moves only the low end.
-        centres = [value - np.ravel(excess(draws.clusters)), value] if excess else [value - bias]
-        low, high = shaped(
-            one.reading.metric, np.array(centres), variance, units, options.level, variance_units
-        )
-        yield one[:2], Interval(low[0], high[-1], method)
+        # How much of the bias is real depends on how the test set was drawn, so span all of it and none.
+        centres = np.array([value - (np.ravel(excess(draws.clusters)) if excess else bias), value])
+        low, high = shaped(one.reading.metric, centres, variance, units, options.level, variance_units)
+        yield one[:2], Interval(low.min(0), high.max(0), method)
 
 
 def _figures(reading: Reading, interval: Interval | None) -> Iterator[Figure]:
