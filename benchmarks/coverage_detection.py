@@ -1,6 +1,7 @@
 """How often the 95% intervals of detection hold the figure of a far larger set from the same source.
 
-Run `python -m benchmarks.coverage_detection`. It prints the table of docs/detection.md.
+Run `python -m benchmarks.coverage_detection`. It prints the first table of docs/detection.md.
+With --paired, it prints how often two equally good models differ with p < 0.05.
 """
 
 import argparse
@@ -10,6 +11,7 @@ import numpy as np
 
 from assay.core.threads import parallel
 from assay.core.units import Units
+from assay.stats.comparison import differences
 from assay.stats.figures import estimate
 from assay.stats.options import Options
 from assay.tasks.detection.study import Request, study
@@ -30,7 +32,7 @@ DESIGNS = {
 FIGURES = ("ap", "ap50", "ap75", "ap_small", "ar100")
 
 
-def row(images: int, shape: Shape, trials: int, resamples: int) -> list[str]:
+def coverage_row(images: int, shape: Shape, trials: int, resamples: int) -> list[str]:
     whole = study(*scenes(POPULATION, shape), Units.of(POPULATION), Request.of(metrics=FIGURES))
     true = estimate(whole, Options(interval="none"), per_class=False).overall
 
@@ -45,13 +47,27 @@ def row(images: int, shape: Shape, trials: int, resamples: int) -> list[str]:
     return [*covered, f"{(value - truth)[:, 0].mean():+.3f}", f"{(high - low)[:, 0].mean():.3f}"]
 
 
+def paired_row(images: int, shape: Shape, trials: int, resamples: int) -> list[str]:
+    def trial(seed: int) -> list[bool]:
+        ours, theirs = (
+            study(*scenes(images, shape, seed, rival), Units.of(images), Request.of(metrics=FIGURES))
+            for rival in (False, True)
+        )
+        gaps = differences(ours, theirs, Options(resamples=resamples, seed=seed))
+        return [gaps[name].p is not None and gaps[name].p < 0.05 for name in FIGURES]
+
+    return [f"{share:.1%}" for share in np.mean([trial(0), *parallel(trial, range(1, trials))], 0)]
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=400)
     parser.add_argument("--resamples", type=int, default=200)
     parser.add_argument("-k", metavar="TEXT", default="", help="only the designs whose name holds this text")
+    parser.add_argument("--paired", action="store_true")
     options = parser.parse_args()
     header = ["Test set", *(f"`{name}`" for name in FIGURES), "Bias of `ap`", "Width for `ap`"]
+    header, row = (header[:-2], paired_row) if options.paired else (header, coverage_row)
     print(f"| {' | '.join(header)} |\n|---|{'--:|' * (len(header) - 1)}")
     for name, design in DESIGNS.items():
         if options.k in name:

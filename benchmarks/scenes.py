@@ -34,8 +34,11 @@ def _boxes(rng, count, side):
     return np.hstack([rng.random((count, 2)) * ([WIDTH, HEIGHT] - sides), sides]).round(2)
 
 
-def scenes(images, shape=Shape(), seed=0):
-    """A truth and its detections. An image holds up to three classes, and is easy or hard as a whole."""
+def scenes(images, shape=Shape(), seed=0, rival=False):
+    """A truth and its detections. An image holds up to three classes, and is easy or hard as a whole.
+
+    The `rival` is another model, just as good, on the same truth.
+    """
     rng = np.random.default_rng(seed)
     share = np.arange(1, shape.classes + 1) ** -shape.skew
     share /= share.sum()
@@ -53,6 +56,7 @@ def scenes(images, shape=Shape(), seed=0):
         crowd=rng.random(len(image)) < 0.012,
     )
 
+    rng = np.random.default_rng([seed, 1]) if rival else rng
     extra = np.repeat(np.arange(images, dtype=np.int32), shape.extras)
     near = extra[(rng.random(len(extra)) < 0.45) & (counts[extra] > 0)]
     stray = np.repeat(np.arange(images, dtype=np.int32), shape.extras - np.bincount(near, minlength=images))

@@ -96,3 +96,23 @@ def test_the_interval_reaches_down_to_the_ap_of_unlimited_images():
     assert report["ap"].value > 0.6
     assert report["ap"].value - excess == pytest.approx(0.5, abs=0.025)
     assert report["ap"].low < 0.5 < report["ap"].value < report["ap"].high
+
+
+@pytest.mark.parametrize("weight", [None, 1e-3, 50])
+def test_the_interval_of_a_difference_is_wide_enough_for_classes_of_one_object(weight):
+    """Each class is found or not by the toss of a coin, which resampling images cannot toss again."""
+    classes, box = 400, [[0, 0, 10, 10]]
+    truths = [{"boxes": box, "labels": [label]} for label in range(classes)]
+    ours, theirs = (
+        [
+            own | {"scores": [1], "boxes": box if hit else [[20, 20, 30, 30]]}
+            for own, hit in zip(truths, tosses, strict=True)
+        ]
+        for tosses in np.random.default_rng(0).random((2, classes)) < 0.5
+    )
+    weights = None if weight is None else np.full(classes, weight)
+    report = assay.detect(
+        truths, ours, against=theirs, metrics=["ap", "ar100"], weight=weights, resamples=200
+    )
+    for gap in report.to_dict()["comparison"].values():
+        assert 1 < (gap["high"] - gap["low"]) / (2 * 1.96 * np.sqrt(0.5 / classes)) < 1.4

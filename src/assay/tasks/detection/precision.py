@@ -36,13 +36,13 @@ class Mean:
         """From each class's value and amount of truth, on the last axis."""
         if self.classes is not None:
             value, wanted, names = value[..., self.classes], wanted[..., self.classes], None
-        overall = Reading(
-            self.name, self.metric, mean_of_defined(value), support=wanted.sum(-1), reason=self.reason
+        reading = partial(Reading, self.name, self.metric)
+        overall = reading(
+            mean_of_defined(value), support=wanted.sum(-1), reason=self.reason, terms=(value, wanted)
         )
-        each = replace(
-            overall, value=value, classes=names, support=wanted, reason=self.reason + " of class {}"
-        )
-        return [overall] if names is None else [overall, each]
+        if names is None:
+            return [overall]
+        return [overall, reading(value, classes=names, support=wanted, reason=self.reason + " of class {}")]
 
 
 def by_image(image: Integers, label: Integers, outcomes: Outcomes, value: Array | None = None) -> Records:
