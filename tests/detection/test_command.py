@@ -101,3 +101,14 @@ def test_a_file_that_is_not_json_at_all_is_told_what_is_read(tmp_path):
     run = run_assay("detect", path, FILES[1])
     assert run.status == 2
     assert "give COCO JSON, or the folder" in run.stderr
+
+
+def test_voc_xml_takes_only_its_own_box_format():
+    folders = EXAMPLES / "detection-files" / "voc", EXAMPLES / "detection-files" / "text"
+    layout = {"box_format": "xyxy", "score_column": "second"}
+    assert (
+        assay.detect(*folders, **layout, truth_box_format="xyxy")["ap"]
+        == assay.detect(*folders, **layout)["ap"]
+    )
+    with pytest.raises(assay.InputError, match="always xyxy"):
+        assay.detect(*folders, **layout, truth_box_format="xywh")

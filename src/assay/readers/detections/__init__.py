@@ -22,10 +22,16 @@ def read_truth(source: Any, iou_type: IouType = "bbox", layout: Layout = _NO_OPT
     """From COCO JSON or its loaded dict, a folder of VOC XML or of text files, or YOLO's data.yaml."""
     if not _is_per_image(source):
         return coco.read_truth(source, iou_type)
-    from assay.readers.detections import text_boxes, voc
+    from assay.readers.detections import text_boxes, voc, yolo
 
     _boxes_only(source, iou_type)
-    if not (is_yaml(source) or layout.truth_box_format) and (files := files_by_image(source, (".xml",))):
+    # Labelling tools leave both kinds in one folder, and a box format then picks the text files.
+    is_text = is_yaml(source) or (layout.truth_box_format and yolo.text_files(Path(source)))
+    if not is_text and (files := files_by_image(source, (".xml",))):
+        if layout.truth_box_format not in (None, "xyxy"):
+            raise InputError(
+                f"{source} is VOC XML, whose boxes are always xyxy; leave out `truth_box_format`"
+            )
         return voc.read_truth(files)
     return text_boxes.read_truth(Path(source), layout)
 

@@ -62,7 +62,10 @@ def _why_so_few_hits(dataset: Dataset, found: Detections, protocol: Protocol) ->
     confident = np.sort(np.argpartition(-found.score, most - 1)[:most]).astype(np.int32)
     pairs = overlapping(dataset, found, confident, protocol, min(protocol.thresholds[0], 0.5), any_class=True)
     if len(pairs.found) < _FEW_HITS * most:
-        yield "Hardly any detection lies on an object. Check that both sides use one box format and scale."
+        yield (
+            "Hardly any detection lies on an object. Check that both sides use one box format and scale, "
+            "and in text files the score's column."
+        )
         return
     _, counts = np.unique(found.label[pairs.found] - dataset.truths.label[pairs.truth], return_counts=True)
     cause = "look shifted" if 2 * counts.max() > counts.sum() else "seem to be in another order"
