@@ -1,6 +1,7 @@
 """What holds for every figure of every form of input."""
 
 import pickle
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -119,6 +120,19 @@ def test_every_exhibit_can_be_made(form):
     (exhibits,) = fed(form).report(interval="none").exhibits.values()
     assert exhibits
     assert all(make() is not None for make in exhibits.values())
+
+
+def test_resampling_many_classes_holds_few_lanes_at_a_time(monkeypatch):
+    monkeypatch.setenv("ASSAY_THREADS", "1")
+    truth = np.arange(60_000) // 2
+    meter = assay.Classification(metrics="balanced_accuracy").update(truth, pred=np.roll(truth, 1))
+    tracemalloc.start()
+    try:
+        assert meter.report(resamples=100)["balanced_accuracy"].low < 0.5
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 80e6
 
 
 def test_logits_give_what_their_probabilities_do():

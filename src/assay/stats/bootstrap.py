@@ -21,6 +21,8 @@ class Found(NamedTuple):
     part: int
     position: int
     reading: Reading
+    width: int
+    """The most values in any reading of that part. A mean over classes works them all out on the way."""
 
 
 class Moments(NamedTuple):
@@ -51,6 +53,8 @@ def lanes_of(evidence: Sequence[Evidence], chosen: Sequence[Found], plan: Plan) 
 
 
 def resample(lanes: Lanes, figures: int, plan: Plan, options: Options) -> Moments:
+    """`figures` is how many values a lane works out, which sets how many lanes go at a time."""
+
     def sums(span: slice) -> Floats:
         with np.errstate(all="ignore"):
             values, supports = lanes(plan.resamples(options.seed, span))
@@ -61,7 +65,7 @@ def resample(lanes: Lanes, figures: int, plan: Plan, options: Options) -> Moment
             wobble = np.square(supports[1:] / supports[0] - 1)
         return np.stack([defined.sum(0), shifts.sum(0), np.square(shifts).sum(0), wobble.sum(0)])
 
-    jobs = spans(options.resamples, 250 if figures < 5000 else 50)
+    jobs = spans(options.resamples, 250 if figures < 5000 else 50 if figures < 25_000 else 10)
     defined, shifts, squares, wobble = np.sum(parallel(sums, jobs), 0)
     with np.errstate(all="ignore"):
         bias = shifts / defined

@@ -115,7 +115,8 @@ def _resampled_tests(
         (one, support), (two, other_support) = first(counts), second(counts)
         return one - two, support + other_support
 
-    bias, variance, units, variance_units = resample(gaps, len(pairs), draws, options)
+    width = max(side.found.width for pair in pairs for side in pair)
+    bias, variance, units, variance_units = resample(gaps, width, draws, options)
     if not variance.any() and _is_unchanged(pairs):
         yield from [Test(0.0, 0.0, 1.0, "identical in every resample")] * len(pairs)
         return

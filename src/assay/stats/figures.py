@@ -43,11 +43,11 @@ def no_such_figure(name: str, known: Iterable[str]) -> InputError:
 
 def read(study: Study) -> list[Found]:
     """The readings that were asked for. An average brings its per-class figures with it."""
-    found = [
-        Found(part, index, reading)
-        for part, evidence in enumerate(study.evidence)
-        for index, reading in enumerate(evidence.read(study.units.weight))
-    ]
+    found = []
+    for part, evidence in enumerate(study.evidence):
+        readings = evidence.read(study.units.weight)
+        width = max((len(reading.classes) for reading in readings if reading.classes is not None), default=1)
+        found += [Found(part, index, reading, width) for index, reading in enumerate(readings)]
     if study.wanted is None:
         return found
     names = [one.reading.name for one in found]
@@ -103,7 +103,8 @@ def _bootstrapped(
 ) -> Iterator[tuple[tuple[int, int], Interval]]:
     draws = plan(study.units, options.seed)
     ends = np.cumsum([np.size(one.reading.value) for one in chosen]).tolist()
-    moments = np.array(resample(lanes_of(study.evidence, chosen, draws), ends[-1], draws, options))
+    width = max(ends[-1], *(one.width for one in chosen))
+    moments = np.array(resample(lanes_of(study.evidence, chosen, draws), width, draws, options))
     method = "group bootstrap" if study.units.group else "bootstrap"
     for one, span in zip(chosen, map(slice, [0, *ends], ends), strict=False):
         value, excess = np.ravel(one.reading.value), one.reading.excess
