@@ -204,7 +204,7 @@ def test_lists_and_patterns(table):
     assert read.match("p*") == ["p2", "p10"]
     assert read.match("p1, p2") == ["P1", "p2"]
     assert read.match("a,b") + read.match("q[0]") == ["a,b", "q[0]"]
-    assert read.matrix(["^.*$", "p1", "p2"]).tolist() == [[6, 3, 1]]
+    assert [read.numbers(name)[0] for name in ("^.*$", "p1", "p2")] == [6, 3, 1]
     with pytest.raises(InputError, match="matches 'z"):
         read.match("z*")
     with pytest.raises(InputError, match="twice"):

@@ -9,11 +9,10 @@ import polars as pl
 
 from assay.core.arrays import Array, Floats
 from assay.core.errors import InputError
+from assay.core.units import BLANK
 
 Values: TypeAlias = Array | pl.Series
 """A NumPy array of numbers or flags, or a Polars String Series of text."""
-
-BLANK_KEY = "(blank)"
 
 _MISSING = ["na", "n/a", "#n/a", "<na>", "nan", "null", "none"]
 _WHOLE_WITH_POINT = r"^(-?\d+)\.0+$"
@@ -124,4 +123,4 @@ class Column:
             if not whole.null_count() and (whole.cast(pl.String) == digits).all():
                 return whole.to_numpy()
         blank = text == ""
-        return text.set(blank, BLANK_KEY) if blank.any() else text
+        return text.set(blank, BLANK) if blank.any() else text

@@ -4,17 +4,15 @@ import os
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
 from assay.core.arrays import Floats
 from assay.core.errors import InputError, a_few
-from assay.core.threads import parallel
 from assay.readers.cells import Column, Values
 from assay.readers.sources import Source, read_bytes, source_name
 from assay.readers.table_formats import first_line, read_sheet
@@ -111,11 +109,6 @@ class Table:
 
     def numbers(self, name: str, *, allow_nan: bool = False) -> Floats:
         return self.column(name).numbers(allow_nan)
-
-    def matrix(self, names: Sequence[str]) -> Floats:
-        """A row for each row, and a column for each name."""
-        self.load(names)
-        return np.stack(parallel(self.numbers, names), axis=1)
 
     def labels(self, name: str) -> Values:
         """Class labels: int64, float64, bool or text. 1 and 1.0 are one label, and a blank is an error."""
