@@ -90,9 +90,15 @@ def test_an_error_on_a_worker_is_the_error_of_one_process(client, tmp_path):
     assert damaged.name in run.stderr
 
 
+def test_a_scheduler_without_workers_says_what_it_waits_for(client, monkeypatch, caplog):
+    monkeypatch.setattr(distributed.Client, "nthreads", lambda _: {})
+    assay.classify("label", pred="guess", table="parts", client=client.scheduler.address)
+    assert "Waiting for a worker" in caplog.text
+
+
 def test_a_cluster_takes_no_arrays(client):
     for job in (assay.classify, assay.verify):
-        with pytest.raises(assay.InputError, match="a cluster reads"):
+        with pytest.raises(assay.InputError, match="table"):
             job([0, 1], score=[0.1, 0.9], client=client)
 
 

@@ -174,12 +174,58 @@ def test_an_error_names_its_place_in_the_whole_file(tmp_path, suffix, place):
         ("verify --against llr", "against"),
     ],
 )
-def test_what_needs_the_rows_is_refused_by_name(saved, line, named):
+def test_what_needs_the_rows_is_refused_by_name(saved, monkeypatch, line, named):
+    monkeypatch.setattr(reader, "LARGE_BYTES", 1000)
     command, *options = line.split()
     assert f"{named} is not available" in refusal(command, saved / "parts", *AUC, *options)
 
 
-def test_other_refusals(saved, tmp_path):
+@pytest.mark.parametrize(
+    "line",
+    [
+        "classify --truth label --score p --against llr --weight p --by region",
+        "classify --truth animal --logits logit_* --metrics roc_auc_macro",
+        "verify --truth label --score llr --interval bootstrap",
+        "loss --truth label --pred p --loss mse",
+    ],
+)
+def test_a_small_data_set_is_read_whole_when_its_rows_are_needed(saved, tmp_path, line):
+    command, *options = line.split()
+    FRAME[:2000].write_parquet(tmp_path / "a.parquet")
+    FRAME[2000:].select(reversed(FRAME.columns)).write_parquet(tmp_path / "b.parquet")
+    ours, whole = (report(command, table, *options) for table in (tmp_path, saved / "whole.parquet"))
+    for part in ("units", "metrics", "slices", "comparison"):
+        assert ours[part] == whole[part]
+
+
+def test_a_data_set_that_is_read_whole_names_the_file_at_fault(tmp_path):
+    (tmp_path / "a.csv").write_text("label,p\n0,0.1\n1,0.9\n")
+    for text, words in {"p,label\n0.2,0\nx,1\n": "line 3 of", "label,q\n0,1\n": "the same columns"}.items():
+        (tmp_path / "b.csv").write_text(text)
+        message = refusal("classify", tmp_path, *AUC, "--interval", "bootstrap")
+        assert words in message
+        assert "b.csv" in message
+
+
+def test_no_row_counts_twice(tmp_path):
+    text = b"label,p\n0,0.1\n1,0.9\n"
+    (tmp_path / "a.csv").write_bytes(text)
+    (tmp_path / "latest.csv").symlink_to("a.csv")
+    (tmp_path / "here").symlink_to(".")
+    ours = report("classify", tmp_path, *AUC)
+    assert ours["units"] == 2
+    assert not any("left out" in note for note in ours["notes"])
+    (tmp_path / "a.csv.gz").write_bytes(gzip.compress(text))
+    assert "both plain and gzipped" in refusal("classify", tmp_path, *AUC)
+    (tmp_path / "_delta_log").mkdir()
+    assert "deleted rows" in refusal("classify", tmp_path, *AUC)
+
+
+def test_other_refusals(saved, tmp_path, monkeypatch):
+    monkeypatch.setattr(reader, "LARGE_BYTES", 1000)
+    assert "too much for one table" in refusal(
+        "loss", saved / "parts", "--truth", "p", "--pred", "p", "--loss", "mse"
+    )
     parts = saved / "parts"
     assert "found no Parquet" in refusal("classify", tmp_path, *AUC)
     assert "limit for a data set is 1,000" in refusal("classify", parts, *AUC, "--by", "llr", "--by", "p")

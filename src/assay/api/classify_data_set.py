@@ -12,7 +12,6 @@ from assay.api.data_set_passes import NeedsRowsError
 from assay.api.data_sets import curves, refuse, surveyed
 from assay.api.report import Report, ReportOptions
 from assay.core.arrays import Array
-from assay.core.errors import InputError
 from assay.core.labels import Label, encode
 from assay.core.units import Units
 from assay.readers.sources import Source
@@ -122,9 +121,9 @@ def classify_in_pieces(
 def _alike(digests: Sequence[Batch], settings: Settings) -> Batch:
     first = digests[0]
     if odd := [one for one in digests if not one.is_like(first)]:
-        raise InputError(
+        raise NeedsRowsError(
             f"some files have {first.describe()}, and others {odd[0].describe()}; "
-            "give all the same columns, or list the classes with labels"
+            "give all the same columns in one order, or list the classes with labels"
         )
     if first.form == "a score for each class" and settings.metrics and settings.wants_ranking(0):
         raise NeedsRowsError(f"AUC and average precision over many classes are not available here: {NO_ROWS}")

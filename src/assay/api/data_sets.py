@@ -25,7 +25,8 @@ from assay.engines.shuffle import shuffled
 from assay.metrics import score_ranges
 from assay.metrics.curve_points import accepts_too_many
 from assay.metrics.ranged_sweep import RangedSweep, ranged_sweeps
-from assay.readers.data_sets import Piece, is_data_set, is_large, list_files, pieces_of
+from assay.readers.data_set_files import is_data_set, list_files
+from assay.readers.data_sets import Piece, is_large, is_small, pieces_of
 from assay.readers.sources import Source
 from assay.stats.evidence import Study
 from assay.stats.merged import NO_ROWS, Merged, added, no_rows
@@ -47,12 +48,12 @@ def refuse(options: ReportOptions, **asked: object) -> None:
 
 
 def in_pieces(table: Source, client: Any, job: Callable[[], Report]) -> Report | None:
-    """The job's report, or None for one file that is small, or that the options need whole."""
-    if client is not None or is_data_set(table):
-        return job()
+    """The job's report, or None for a small file, or for a table that the options need whole."""
     try:
-        return job() if is_large(table) else None
+        return job() if client is not None or is_data_set(table) or is_large(table) else None
     except NeedsRowsError:
+        if client is not None or (is_data_set(table) and not is_small(table)):
+            raise
         return None
 
 
@@ -61,8 +62,8 @@ class DataSet:
 
     def __init__(self, table: Source, columns: str, task: Task, by: Sequence[str], client: Any) -> None:
         """`columns` are the model's, which set how many rows a piece has."""
-        files, self._others = list_files(table)
-        self._files, self._by, self._client = len(files), by, client
+        names, self._others = list_files(table)
+        files, self._by, self._client = list(map(Piece.of, names)), by, client
         split = partial(pieces_of, columns=columns, cells=PIECE_CELLS)
         self._shards = list(_bundled(chain.from_iterable(map_shards(split, files, client))))
         self._range_rows = max(1, RANGE_ROWS // (1 + len(by)))
@@ -108,9 +109,9 @@ class DataSet:
 
     def report(self, study: Study, options: ReportOptions) -> Report:
         report = Report.of(study, {}, options)
-        notes = [f"These files were left out, since they are no tables: {a_few(self._others)}."] * bool(
-            self._others
-        )
+        notes = []
+        if self._others:
+            notes.append(f"These files were left out, since they are no tables: {a_few(self._others)}.")
         readings = chain(*(one.formula(one.totals) for one in study.evidence if isinstance(one, Merged)))
         bare = [one.name for one in readings if one.has_interval and not one.closed_form]
         if settled(options)[2].interval != "none" and (

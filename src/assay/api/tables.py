@@ -7,8 +7,9 @@ import numpy as np
 
 from assay.core.errors import InputError
 from assay.core.units import UnitColumns
+from assay.readers.data_sets import read_whole
 from assay.readers.sources import Source
-from assay.readers.tables import Table, join_tables, read_table
+from assay.readers.tables import Table, join_tables
 from assay.stats.pairing import differing
 
 
@@ -29,15 +30,15 @@ class Rows:
             )
         if len(paths) == 2 and id is None:
             raise InputError("two tables are joined by id, never by position; name the column with --id")
-        first = read_table(paths[0])
+        first = read_whole(paths[0])
         if id is not None and len(paths) == 2:
-            return cls(*join_tables(first, read_table(paths[1]), id), id)
+            return cls(*join_tables(first, read_whole(paths[1]), id), id)
         only = first if id is None else first.without_repeats(id)
         return cls(only, only, id)
 
     def rival(self, path: Source, *truths: str) -> "Rows":
         """Another model's table: joined by id, or else by row if its `truths` columns are identical."""
-        other = read_table(path)
+        other = read_whole(path)
         if self.id is not None:
             other = join_tables(self.truth, other, self.id)[1]
         for truth in truths:

@@ -5,6 +5,7 @@ import gc
 import io
 import os
 import shlex
+import signal
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
@@ -81,6 +82,8 @@ def _stop(cause: object, status: int = BAD_INPUT) -> int:
 def run() -> NoReturn:
     # Imports make many objects and no garbage: collecting them, now or at exit, is a tenth of a short run.
     gc.set_threshold(500_000)
+    # A job that is told to stop must still remove its temporary files, which can be gigabytes.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     # A stream that the shell closed is None.
     sys.stdout, sys.stderr = (stream or io.StringIO() for stream in (sys.stdout, sys.stderr))
     status = main(sys.argv[1:])

@@ -1,5 +1,6 @@
 """Runs shards on a `dask.distributed` cluster, which does the scheduling and redoes a lost worker's share."""
 
+import logging
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -40,6 +41,9 @@ def connected(client: Any) -> Iterator[Any]:
     except (OSError, ValueError) as error:
         raise InputError(f"cannot reach a Dask scheduler at {client}: {error}") from None
     with own:
+        # An adaptive cluster starts workers only once it has tasks, so this is no error.
+        if not own.nthreads():
+            logging.getLogger("assay").warning("Waiting for a worker to join the scheduler at %s.", client)
         yield own
 
 

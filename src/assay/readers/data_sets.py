@@ -1,12 +1,13 @@
 """A table in many files, or too large to hold, as pieces that any process can read by itself."""
 
-import glob
 import os
 import re
+from bisect import bisect_right
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import accumulate, islice
 from pathlib import Path
 from typing import BinaryIO
 from urllib.parse import unquote
@@ -14,15 +15,15 @@ from urllib.parse import unquote
 import polars as pl
 
 from assay.core.errors import InputError, a_few
-from assay.core.threads import spans
+from assay.core.threads import parallel, spans
+from assay.readers.data_set_files import is_data_set, list_files
 from assay.readers.sources import Source, read_bytes
 from assay.readers.table_formats import is_json, read_parquet, read_sheet
 from assay.readers.table_layout import Sheet
-from assay.readers.tables import Table
+from assay.readers.tables import Table, read_table
 
 LARGE_BYTES, LARGE_ROWS = 512 << 20, 30_000_000
 
-_SUFFIXES = (".parquet", ".pq", ".csv", ".tsv", ".jsonl", ".ndjson")
 _TEXT_BYTES_A_CELL = 4
 _SAMPLE_BYTES = 1 << 18
 _MOST_LINES_IN_A_CELL = 10_000
@@ -43,11 +44,16 @@ class Piece:
     skipped: int = 0
     """How many rows or lines of the file lie between its header and this piece."""
 
+    @classmethod
+    def of(cls, name: str) -> "Piece":
+        """A whole file, by a path that holds in a worker's folder too."""
+        return cls(Path(name).absolute(), name)
+
     @contextmanager
     def table(self) -> Iterator[Table]:
         """An error that is raised while the table is in use names the file, and the place in all of it."""
         try:
-            yield Table(self.name, self._with_folder_columns(self._sheet()))
+            yield Table(self.name, self.sheet())
         except OSError as error:
             raise InputError(f"cannot read {self.name}: {error.strerror or error}") from None
         except InputError as error:
@@ -58,7 +64,10 @@ class Piece:
             )
             raise type(error)(message if self.name in message else f"{self.name}: {message}") from None
 
-    def _sheet(self) -> Sheet:
+    def sheet(self) -> Sheet:
+        return self._with_folder_columns(self._stored())
+
+    def _stored(self) -> Sheet:
         if self.rows is not None:
             sheet = read_parquet(self.path, self.name)
             return replace(sheet, frame=sheet.frame[self.rows])
@@ -79,58 +88,55 @@ class Piece:
         return replace(sheet, header=[*sheet.header, *columns], frame=sheet.frame.with_columns(values))
 
 
-def is_data_set(path: Source) -> bool:
-    """Whether this is a folder or a pattern."""
-    return Path(path).is_dir() or (not Path(path).exists() and bool(re.match(r"[^#]*[*?[]", os.fspath(path))))
-
-
 def is_large(path: Source) -> bool:
     """Whether this is one file that is better read in pieces."""
     if not Path(path).is_file():
         return False
-    whole = Piece(Path(path), os.fspath(path))
+    whole = Piece.of(os.fspath(path))
     if _start(whole).startswith(b"PAR1"):
         with _whole_parquet(whole).table() as table:
             return len(table) > LARGE_ROWS or whole.path.stat().st_size > LARGE_BYTES
     return whole.path.stat().st_size > LARGE_BYTES and _is_plain_text(_start(whole))
 
 
-def list_files(source: Source) -> tuple[list[Piece], list[str]]:
-    """The tables in order of name, and the other files of the folders."""
-    text = os.fspath(source)
-    if text == "-" or "://" in text:
-        raise InputError(f"a data set is read twice, so it must be files on a disk or a mount, not {text!r}")
-    if not is_data_set(text):
-        return [Piece(Path(text).absolute(), text)], []
-    matches = [text] if Path(text).is_dir() else _found(text)
-    named = {match for match in matches if not Path(match).is_dir()}
-    inside = {name for match in set(matches) - named for name in _files_in(match)} - named
-    kinds = {name: Path(name.lower().removesuffix(".gz")).suffix for name in inside}
-    tables = {name for name in inside if kinds[name] in _SUFFIXES}
-    if not named | tables:
-        raise InputError(f"found no Parquet, CSV, TSV or JSON Lines file at {text}")
-    if len(suffixes := sorted({kinds[name] for name in tables})) > 1:
-        cure = Path(text, "**", "*" + suffixes[0])
-        raise InputError(f"{text} holds {a_few(suffixes)} files; choose with a pattern, such as '{cure}'")
-    return [Piece(Path(name).absolute(), name) for name in sorted(named | tables)], sorted(inside - tables)
+def is_small(source: Source) -> bool:
+    """Whether the files of a data set may be read into one table."""
+    return sum(map(os.path.getsize, filter(os.path.exists, list_files(source)[0]))) <= LARGE_BYTES
 
 
-def _found(pattern: str) -> list[str]:
-    """A wildcard passes over hidden names, and a writer's own, such as `_SUCCESS` and `_temporary`."""
-    spelt = Path(pattern).parts
-    return [
-        str(Path(name))
-        for name in glob.glob(pattern, recursive=True)  # noqa: PTH207
-        if not any(_is_marker(part) and glob.escape(part) not in spelt for part in Path(name).parts)
-    ]
+def read_whole(source: Source) -> Table:
+    """A file, or the files of a small data set end to end. Their columns are matched by name."""
+    if not is_data_set(source):
+        return read_table(source)
+    if not is_small(source):
+        raise InputError(
+            f"{source} holds over {LARGE_BYTES >> 20} MiB, too much for one table; score a part of it"
+        )
+    names = list_files(source)[0]
+    sheets = parallel(lambda name: Piece.of(name).sheet(), names)
+    header = list(sheets[0].header)
+    frames = [_in_order(sheet, name, sheets[0], names[0]) for sheet, name in zip(sheets, names, strict=True)]
+    starts = [0, *accumulate(len(Table(name, sheet)) for name, sheet in zip(names, sheets, strict=True))]
+    if not starts[-1]:
+        raise InputError(f"{source} has no rows")
+
+    def place(row: int) -> str:
+        file = bisect_right(starts, row) - 1
+        return f"{sheets[file].place(row - starts[file])} of {names[file]}"
+
+    frame = pl.concat(frames, how="vertical_relaxed")
+    return Table(os.fspath(source), Sheet(header, frame, place, sheets[0].decimal_comma))
 
 
-def _files_in(folder: str) -> list[str]:
-    return [name for name in _found(str(Path(glob.escape(folder), "**"))) if not Path(name).is_dir()]
-
-
-def _is_marker(name: str) -> bool:
-    return name.startswith("_") and "=" not in name
+def _in_order(sheet: Sheet, name: str, first: Sheet, first_name: str) -> pl.LazyFrame:
+    if odd := Counter(sheet.header) - Counter(first.header) or Counter(first.header) - Counter(sheet.header):
+        raise InputError(f"only one of {first_name} and {name} has {a_few(odd)}; give all the same columns")
+    if sheet.decimal_comma != first.decimal_comma:
+        raise InputError(f"{first_name} and {name} write numbers in different ways; save them alike")
+    ours, theirs = (sorted(range(len(one.header)), key=one.header.__getitem__) for one in (sheet, first))
+    return sheet.frame.select(
+        pl.nth(own).alias(str(place)) for place, own in sorted(zip(theirs, ours, strict=True))
+    )
 
 
 def _start(file: Piece) -> bytes:
