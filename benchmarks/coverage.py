@@ -25,7 +25,7 @@ class Design:
     weighted: bool = False
     groups: int = 0
     classes: int = 3
-    """Of the second data set, which gives macro F1. With three, one of them has `positive_share` of the rows."""
+    """Of the second data set, which gives macro F1. With three, one has `positive_share` of the rows."""
     even: bool = False
     """Every class has exactly as many rows, as in ImageNet's validation set."""
 

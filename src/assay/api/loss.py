@@ -8,6 +8,7 @@ from assay.api.accumulator import Accumulator, Columns, gathered, is_empty
 from assay.api.report import Report, settled
 from assay.core.arrays import ArrayLike
 from assay.core.errors import InputError, a_few
+from assay.core.lists import as_list
 from assay.core.units import UnitColumns, Units
 from assay.metrics.losses import BOX_KINDS
 from assay.stats.evidence import Study
@@ -32,8 +33,8 @@ class _Job(LossSettings):
 
 
 def loss_names(loss: str | Sequence[str]) -> tuple[str, ...]:
-    typed = [name.strip() for part in ([loss] if isinstance(loss, str) else loss) for name in part.split(",")]
-    plain = [name.lower().replace("-", "_") for name in typed if name]
+    typed = [name for part in as_list(loss) for name in as_list(part)]
+    plain = [name.lower().replace("-", "_") for name in typed]
     names = tuple(dict.fromkeys(_SHORT_NAMES.get(name, name) for name in plain))
     if unknown := [name for name in names or [""] if name not in LOSSES]:
         raise InputError(f"there is no loss {unknown[0]!r}; choose from {a_few(LOSSES, len(LOSSES))}")

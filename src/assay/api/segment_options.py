@@ -9,6 +9,7 @@ from typing import Any, TypedDict
 import numpy as np
 
 from assay.core.errors import InputError, a_few
+from assay.core.lists import as_list
 from assay.readers.class_tables import CITYSCAPES, CITYSCAPES_LABEL_IDS, read_classes, read_json
 from assay.tasks.segmentation.boundaries import FIGURES
 from assay.tasks.segmentation.labels import VOID, Labelling, check_class_count, told_apart
@@ -61,9 +62,9 @@ class LabelOptions(TypedDict, total=False):
 def settings_of(options: LabelOptions, metrics: Iterable[str] | None) -> Settings:
     if unknown := sorted(options.keys() - LabelOptions.__annotations__.keys()):
         raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
-    wanted = None if metrics is None else tuple(_items(metrics))
+    wanted = None if metrics is None else tuple(as_list(metrics))
     reduce_zero = bool(options.get("reduce_zero"))
-    ignore = {_label(label, "ignore") for label in _items(options.get("ignore"))} | (
+    ignore = {_label(label, "ignore") for label in as_list(options.get("ignore"))} | (
         {255} if reduce_zero else set()
     )
     names, colours = _classes(options.get("labels"))
@@ -83,12 +84,6 @@ def settings_of(options: LabelOptions, metrics: Iterable[str] | None) -> Setting
         spacing=_spacing(options.get("spacing")),
         metrics=wanted,
     )
-
-
-def _items(given: Any) -> list[Any]:
-    if isinstance(given, str):
-        return [item.strip() for item in given.split(",") if item.strip()]
-    return [] if given is None else list(given) if isinstance(given, Iterable) else [given]
 
 
 def _label(value: Any, option: str) -> int:
@@ -114,7 +109,7 @@ def _spacing(given: Any) -> float | tuple[float, ...] | None:
     if given is None:
         return None
     try:
-        steps = np.array(_items(given), float)
+        steps = np.array(as_list(given), float)
     except (TypeError, ValueError):
         raise InputError(f"spacing is {given!r}; give a size for each axis, such as 1,1,3") from None
     checked = as_spacing(steps.tolist(), [1] * max(len(steps), 1), "a voxel")
@@ -135,7 +130,7 @@ def _classes(given: Any) -> tuple[dict[int, str], dict[int, int]]:
     ):
         source, (given, colours) = str(given), read_classes(given)
     if not isinstance(given, Mapping):
-        listed = _items(given)
+        listed = as_list(given)
         ids = listed and all(isinstance(item, Integral) or str(item).isdecimal() for item in listed)
         given = {item: item for item in listed} if ids else dict(enumerate(listed))
     elif any(isinstance(key, tuple) for key in given):
@@ -163,7 +158,7 @@ def _remap(given: Any, option: str) -> dict[int, int]:
     if isinstance(given, os.PathLike) or str(given).lower().endswith(".json"):
         option, given = str(given), read_json(given)
     elif isinstance(given, str):
-        given = {old: new.strip() for old, _, new in (pair.partition(":") for pair in _items(given))}
+        given = {old: new.strip() for old, _, new in (pair.partition(":") for pair in as_list(given))}
     if not isinstance(given, Mapping):
         raise InputError(f"{option} must map old labels to new ones, such as 7:0,8:1")
     return {

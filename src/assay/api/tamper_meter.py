@@ -10,6 +10,7 @@ from assay.api.accumulator import Accumulator, gathered
 from assay.core.arrays import Array, ArrayLike, as_array, as_floats, refuse_rows
 from assay.core.errors import InputError
 from assay.core.exhibits import GALLERY_CASES
+from assay.core.lists import figure_names
 from assay.core.threads import KEEPING, stream
 from assay.core.units import UnitColumns, Units
 from assay.readers.raster import Raster, check_size
@@ -33,8 +34,7 @@ class Tamper(Accumulator[Sequence[Measure]]):
 
     def __init__(self, *, metrics: Iterable[str] | None = None, **settings: Any) -> None:
         super().__init__(Settings(**settings))
-        names = metrics.split(",") if isinstance(metrics, str) else metrics
-        self.metrics = None if names is None else [name.strip() for name in names]
+        self.metrics = None if metrics is None else figure_names(metrics)
         self._sketches: dict[Measure, Sketch] = {}
         self._origin = Origin()
 

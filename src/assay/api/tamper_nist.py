@@ -10,6 +10,7 @@ from assay.api.side_table import SideOptions, columns_of, unit_columns
 from assay.api.tamper_folders import see_all
 from assay.api.tamper_meter import Tamper
 from assay.core.errors import InputError, a_few
+from assay.core.lists import as_list
 from assay.core.units import Units
 from assay.tasks.tamper.gallery import Seen
 from assay.tasks.tamper.measure import Measure
@@ -118,7 +119,7 @@ def _selection(select: str | Sequence[str] | Mapping[str, Any]) -> dict[str, lis
         name, equals, values = clause.partition("=")
         if not equals:
             raise InputError(f"select is {clause!r}; give a column and its values, such as Purpose=clone,add")
-        selection.setdefault(name.strip(), []).extend(value.strip() for value in values.split(","))
+        selection.setdefault(name.strip(), []).extend(as_list(values))
     return selection
 
 

@@ -11,9 +11,10 @@ from assay.api.report import Report, ReportOptions, settled
 from assay.api.verify_inputs import InputOptions, Inputs, is_path
 from assay.core.arrays import Array, ArrayLike, check_same_index
 from assay.core.errors import InputError
+from assay.core.lists import figure_names
 from assay.core.units import UnitColumns, Units
 from assay.stats.evidence import Study
-from assay.stats.options import Options, figure_names
+from assay.stats.options import Options
 from assay.tasks.verification.settings import SettingOptions, Settings
 from assay.tasks.verification.study import study
 

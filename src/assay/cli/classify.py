@@ -4,6 +4,7 @@ from assay.api.classify_meter import Classification
 from assay.api.classify_table import TableJob
 from assay.cli.common import ON_TABLES, OnTables
 from assay.core.errors import InputError
+from assay.core.lists import as_list
 from assay.tasks.classification.settings import Settings
 
 
@@ -67,7 +68,7 @@ def classify(
     paths = [table] if predictions is None else [table, predictions]
     common.check(inputs=paths)
     meter = Classification(
-        labels=None if labels is None else [label.strip() for label in labels.split(",")],
+        labels=None if labels is None else as_list(labels),
         positive=positive,
         threshold=threshold,
         beta=beta,

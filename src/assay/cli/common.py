@@ -11,6 +11,7 @@ from cyclopts import Parameter
 from assay.api.report import Report, settled
 from assay.api.side_table import SideOptions
 from assay.core.errors import InputError
+from assay.core.lists import as_list
 from assay.stats.options import Options
 from assay.views.files import PathLike, check_folder, check_report
 
@@ -70,7 +71,7 @@ class Common(Options):
     @property
     def wanted(self) -> list[str] | None:
         """The library's `metrics=`."""
-        return [name.strip() for names in self.metrics for name in names.split(",") if name.strip()] or None
+        return [name for names in self.metrics for name in as_list(names)] or None
 
     def report_options(self) -> Any:
         """Keywords for a job or for `report()`."""

@@ -38,7 +38,8 @@ def _records(data: bytes, separator: str, name: str) -> Iterator[Record]:
             line = reader.line_num + 1
     except csv.Error:
         raise InputError(
-            f"{name}, line {line}: a quoted value does not end at a separator; close it, and double quotes inside it"
+            f"{name}, line {line}: a quoted value does not end at a separator; "
+            "close it, and double quotes inside it"
         ) from None
     finally:
         csv.field_size_limit(limit)

@@ -1,6 +1,5 @@
 """How a report is worked out, whatever the task."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Literal, get_args
@@ -9,14 +8,6 @@ from assay.core.errors import InputError
 
 IntervalKind = Literal["auto", "bootstrap", "none"]
 RESAMPLES = range(20, 1_000_001)
-
-
-def figure_names(metrics: str | Iterable[str]) -> tuple[str, ...]:
-    """The user's `metrics`: a list, or text with commas between."""
-    names = tuple(name.strip() for name in (metrics.split(",") if isinstance(metrics, str) else metrics))
-    if not names:
-        raise InputError("metrics is empty; name a figure, or leave it out for the usual ones")
-    return names
 
 
 @dataclass(frozen=True, kw_only=True)

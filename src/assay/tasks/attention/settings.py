@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from numbers import Integral
 
 from assay.core.errors import InputError
+from assay.core.lists import figure_names
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,8 +31,7 @@ class AttentionSettings:
             if value is not None and not 0 < value < math.inf:
                 raise InputError(f"{name} is {value}; give a number above 0")
         if self.metrics is not None:
-            names = self.metrics.split(",") if isinstance(self.metrics, str) else self.metrics
-            object.__setattr__(self, "metrics", tuple(name.strip() for name in names))
+            object.__setattr__(self, "metrics", figure_names(self.metrics))
 
     def windows(self, layers: int) -> Sequence[int | None]:
         windows = self.window if isinstance(self.window, Sequence) else [self.window] * layers

@@ -8,9 +8,9 @@ from typing import Any, TypedDict
 
 from assay.core.errors import InputError
 from assay.core.labels import Label
+from assay.core.lists import figure_names
 from assay.metrics.catalogue import areas, describe
 from assay.stats.figures import no_such_figure
-from assay.stats.options import figure_names
 from assay.tasks.classification.checks import check_beta, check_bins, check_k, check_max_fpr
 from assay.tasks.classification.classes import declared
 from assay.tasks.classification.thresholds import parse_rule

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Real
 
-from assay.core.arrays import ArrayLike, as_floats
+from assay.core.arrays import as_floats
 from assay.core.errors import InputError
 from assay.core.labels import Label
+from assay.core.lists import as_list
 from assay.metrics.boxes import BoxFormat
 
 _RANGES = {
@@ -21,10 +22,6 @@ _RANGES = {
     "fn_weight": (0, math.inf),
     "smooth": (0, math.inf),
 }
-
-
-def _listed(values: ArrayLike) -> ArrayLike:
-    return [part.strip() for part in values.split(",")] if isinstance(values, str) else values
 
 
 @dataclass(frozen=True)
@@ -69,12 +66,12 @@ class LossSettings:
                 wanted = "from 0 to 1" if high == 1 else "above 0" if low else "of 0 or more"
                 raise InputError(f"{name} is {value!r}; give a number {wanted}")
         if self.class_weight is not None:
-            weights = tuple(as_floats(_listed(self.class_weight), "class_weight").ravel().tolist())
+            weights = tuple(as_floats(as_list(self.class_weight), "class_weight").ravel().tolist())
             if not all(0 <= weight < math.inf for weight in weights):
                 raise InputError("class_weight has a negative, NaN or infinite weight; give 0 or more")
             object.__setattr__(self, "class_weight", weights)
         if self.labels is not None:
-            object.__setattr__(self, "labels", tuple(_listed(self.labels)))
+            object.__setattr__(self, "labels", tuple(as_list(self.labels)))
 
 
 DEFAULTS = LossSettings()
