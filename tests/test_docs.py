@@ -10,7 +10,7 @@ from support import EXAMPLES, run_assay, unavailable
 
 ROOT = EXAMPLES.parent
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
-EXTRAS = {"dask", "distributed", "lightning", "torch", "transformers"}
+EXTRAS = {"dask", "distributed", "lightning", "pycocotools", "sklearn", "torch", "transformers"}
 
 
 def blocks(page):

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+import assay
 from assay import InputError
 from assay.api.side_table import in_order
 from assay.core.result import Figure
@@ -109,3 +110,9 @@ def test_a_side_table_is_ambiguous_only_for_the_names_that_clash():
     assert in_order(source, ["a"]) == [1]
     with pytest.raises(InputError, match=r"1 of the units \('b'\)"):
         in_order(source, ["a", "b"])
+
+
+def test_whole_scores_that_floats_would_merge_are_refused():
+    assert assay.roc_auc([0, 1, 0, 1], np.array([0, 1, 2, 3]) + 2**52) == 0.75
+    with pytest.raises(InputError, match="past 2"):
+        assay.roc_auc([0, 1, 0, 1], np.array([0, 1, 2, 3]) + 2**60)

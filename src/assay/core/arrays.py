@@ -35,6 +35,14 @@ def as_floats(values: ArrayLike, name: str) -> Array:
     array = as_array(values, name)
     if array.dtype.kind in "cmM":
         raise InputError(f"{name} must hold real numbers, not {array.dtype}")
+    if (
+        array.dtype in (np.int64, np.uint64)
+        and array.size
+        and max(-int(array.min()), int(array.max())) > 2**53
+    ):
+        raise InputError(
+            f"{name} holds whole numbers past 2**53, which float64 cannot tell apart; scale them down"
+        )
     narrow = array.dtype == np.float32 or array.dtype.itemsize <= 2
     try:
         return np.asarray(array, np.float32 if narrow else np.float64, order="C")
