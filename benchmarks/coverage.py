@@ -86,6 +86,8 @@ def reports(design: Design, auc: float, models: int, random: np.random.Generator
     options = {
         "weight": random.lognormal(0, 0.7, rows) if design.weighted else None,
         "group": group if design.groups else None,
+        # A comparison is tested either way.
+        "interval": "auto" if models == 1 else "none",
         "seed": int(random.integers(1 << 30)),
     }
 

@@ -8,7 +8,7 @@ import numpy as np
 from assay.metrics.counts import Counts, ratio
 from assay.metrics.metric import Metric
 from assay.metrics.rates import F1, IOU, Rate
-from assay.stats.distributions import normal_quantile
+from assay.stats.distributions import FEW_OF_A_CLASS, normal_quantile
 from assay.stats.options import Options
 from assay.stats.shapes import Ends, shaped, wilson
 
@@ -109,7 +109,7 @@ class DeLong:
         odds, factor = value / (1 - value), np.exp(z * np.sqrt(self.variance) / (value * (1 - value)))
         low, high = 1 - 1 / (1 + odds / factor), 1 - 1 / (1 + odds * factor)
         # Few misranked units tell little about the variance, however many units there are.
-        weak = (rarer < 30) | (rarer * np.minimum(value, 1 - value) < 1) | ~(self.variance > 0)
+        weak = (rarer < FEW_OF_A_CLASS) | (rarer * np.minimum(value, 1 - value) < 1) | ~(self.variance > 0)
         if not np.any(weak):
             return low, high
         least, most = self._newcombe(value, z)

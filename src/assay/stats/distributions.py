@@ -6,6 +6,9 @@ from typing import Any
 
 import numpy as np
 
+FEW_OF_A_CLASS = 30
+"""With fewer of the rarer class, DeLong's variance is too noisy for normal quantiles."""
+
 
 @lru_cache(maxsize=16)
 def normal_quantile(level: float) -> float:

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from assay.core.arrays import Flags, Floats
-from assay.stats.distributions import normal_quantile
+from assay.stats.distributions import FEW_OF_A_CLASS, normal_quantile, student_quantile
 
 
 class Test(NamedTuple):
@@ -52,7 +52,14 @@ class Placements:
         error = math.sqrt(sum(gap.var(ddof=1) / len(gap) for gap in gaps))
         if error < 1e-15:
             return None
-        centre, half = float(gaps[0].mean()), normal_quantile(level) * error
+        centre, rarer = float(gaps[0].mean()), min(map(len, gaps))
+        if rarer < FEW_OF_A_CLASS:
+            from scipy.special import stdtr
+
+            half = float(student_quantile(level, rarer)) * error
+            p = 2 * float(stdtr(rarer - 1, -abs(centre) / error))
+            return Test(centre - half, centre + half, p, "paired DeLong with Student's t")
+        half = normal_quantile(level) * error
         p = math.erfc(abs(centre) / error / math.sqrt(2))
         return Test(centre - half, centre + half, p, "paired DeLong")
 
