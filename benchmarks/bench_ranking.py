@@ -1,5 +1,6 @@
 """AUC, AP and their curves for two classes, and the bootstrap of a ranking."""
 
+import itertools
 from functools import partial
 from importlib import import_module
 
@@ -115,8 +116,12 @@ def scikit_learn_curve(truth, score):
     return roc_curve(truth, score, drop_intermediate=False)
 
 
+# Draws are cached by seed, so each call takes a new one.
+SEEDS = itertools.count()
+
+
 def bootstrap_report(truth, score):
-    figure = assay.classify(truth, score=score, interval="bootstrap")["roc_auc"]
+    figure = assay.classify(truth, score=score, interval="bootstrap", seed=next(SEEDS))["roc_auc"]
     return figure.low, figure.high
 
 

@@ -9,13 +9,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import entr, rel_entr, softmax
-from support import EXAMPLES, need
+from support import EXAMPLES, need, torch_devices
 
 import assay
 from assay.tasks.attention import sums
 
 torch = need("torch")
-DEVICES = ["cpu"] + ["cuda"] * torch.cuda.is_available()
+DEVICES = torch_devices()
 
 
 def rank(matrix):

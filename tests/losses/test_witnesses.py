@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import jensenshannon
 from scipy.special import expit, rel_entr, softmax
 from sklearn import metrics
-from support import need
+from support import need, torch_devices
 
 from assay import losses
 
 torch = need("torch")
 F = torch.nn.functional
-DEVICES = ["cpu"] + ["cuda"] * torch.cuda.is_available()
+DEVICES = torch_devices()
 
 randoms = st.integers(0, 2**32 - 1).map(np.random.default_rng)
 rows, classes = st.integers(1, 60), st.integers(2, 40)

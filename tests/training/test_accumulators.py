@@ -9,14 +9,14 @@ from functools import partial
 import numpy as np
 import pytest
 from meters import TASKS, UNITS, figures
-from support import need
+from support import need, torch_devices
 
 import assay
 from assay.api.accumulator import Accumulator
 
 torch = need("torch")
 
-DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available(), *["mps"] * torch.mps.is_available()]
+DEVICES = torch_devices()
 FIRST, REST = slice(0, 5), slice(5, None)
 # Attention multiplies in float32, in an order that depends on the batch and the device.
 alike = partial(pytest.approx, rel=1e-4, abs=1e-5)

@@ -8,7 +8,6 @@ import numpy as np
 
 from assay.core.arrays import Flags, Floats, Integers
 from assay.core.errors import InputError, a_few
-from assay.metrics.boxes import extent
 from assay.readers.detections.class_names import label_detections
 from assay.readers.detections.coco_lists import read_lists
 from assay.readers.detections.coco_source import CocoSource
@@ -16,7 +15,15 @@ from assay.readers.detections.pictures import picture_stems
 from assay.tasks.detection.file_boxes import checked_boxes
 from assay.tasks.detection.masks import Masks
 from assay.tasks.detection.masks_coco import ABSENT, replaced
-from assay.tasks.detection.records import UNLISTED, Dataset, Detections, Images, IouType, Truths
+from assay.tasks.detection.records import (
+    UNLISTED,
+    Dataset,
+    Detections,
+    Images,
+    IouType,
+    Truths,
+    keypoint_boxes,
+)
 
 _TRUTH_KEYS = ("image_id", "category_id", "id", "area", "iscrowd", "ignore", "bbox")
 _RESULT_KEYS = ("image_id", "category_id", "score", "bbox")
@@ -113,7 +120,7 @@ def read_results(
             masks.box if np.isnan(box[:, 0]).all() else np.where(np.isnan(box), masks.box, box),
         )
     elif not boxed and source["keypoints"].count[0]:
-        box = extent(source.keypoints() if points is None else points)
+        box = keypoint_boxes(source.keypoints() if points is None else points)
     box = checked_boxes(box, "xywh", source.place, _NO_BOX)
     if boxed and iou_type == "segm":
         masks = _masks_beside_boxes(source, dataset.images, image, box)

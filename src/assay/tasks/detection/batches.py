@@ -10,10 +10,10 @@ import numpy as np
 
 from assay.core.arrays import Array, ArrayLike, Floats, as_array, as_floats, refuse_rows
 from assay.core.errors import InputError, a_few
-from assay.metrics.boxes import BoxFormat, as_boxes, extent
+from assay.metrics.boxes import BoxFormat, as_boxes
 from assay.tasks.detection.masks import Masks, from_dense
 from assay.tasks.detection.masks_coco import from_coco
-from assay.tasks.detection.records import IouType
+from assay.tasks.detection.records import IouType, keypoint_boxes
 
 Image = Mapping[str, ArrayLike]
 
@@ -68,7 +68,7 @@ class _Reader:
             if iou_type == "keypoints":
                 columns["keypoints"] = self._keypoints()
             outlined = iou_type == "keypoints" and not self.is_truth
-            box = extent(columns["keypoints"]) if outlined else self._boxes()
+            box = keypoint_boxes(columns["keypoints"]) if outlined else self._boxes()
             columns |= {"box": box, "area": box[:, 2] * box[:, 3]}
         if not self.is_truth:
             return Side(np.array(self.counts, int), {**columns, "score": self._numbers("scores")}, masks)

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal, Self
 
 from assay.core.arrays import Array, Flags, Floats, Integers
+from assay.metrics.boxes import extent
 
 if TYPE_CHECKING:
     from assay.tasks.detection.masks import Masks
@@ -116,3 +117,8 @@ class Dataset:
     in_pixels: bool = True
     """False when coordinates are fractions of images of unknown size, so that size bands mean nothing."""
     notes: Sequence[str] = ()
+
+
+def keypoint_boxes(points: Floats) -> Floats:
+    """A detection that has only keypoints is as large as their extent, which decides its size band."""
+    return extent(points)
