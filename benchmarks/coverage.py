@@ -127,7 +127,8 @@ def simulate(design: Design, repeats: int, compare: bool) -> dict[str, float]:
                 ).items():
                     if one.low is not None and rival:
                         # The verdict that this figure would get as the primary one.
-                        outcomes.setdefault(name, []).append(one.p < 0.05 and not one.low <= 0 <= one.high)
+                        p = one.p_adjusted if name == report.primary else one.p
+                        outcomes.setdefault(name, []).append(p < 0.05 and not one.low <= 0 <= one.high)
                     elif one.low is not None:
                         outcomes.setdefault(name, []).append(one.low <= truths[name] <= one.high)
     return {name: float(np.mean(each)) for name, each in outcomes.items()}

@@ -308,3 +308,11 @@ def test_macro_f1_is_covered_when_every_class_has_a_fixed_few_rows():
         figure = assay.classify(truth, pred=pred, metrics=["f1_macro"], resamples=200)["f1_macro"]
         covered += figure.low <= 0.7 <= figure.high
     assert covered >= 18
+
+
+def test_a_verdict_on_few_positives_rests_on_students_t():
+    truth = np.arange(200) < 6
+    random = np.random.default_rng(8)
+    reports = [assay.classify(truth, score=random.normal(gap * truth)) for gap in (2, 0.5)]
+    difference = assay.compare(*reports)["roc_auc"]
+    assert difference.p_adjusted == pytest.approx(2 * stats.t.sf(stats.norm.isf(difference.p / 2), 5))

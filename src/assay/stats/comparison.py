@@ -87,7 +87,7 @@ def _difference(value: float, metric: Metric, test: Test | None, reason: str | N
         return Difference(value, reason=reason or "too few resamples define this figure")
     span = metric.range[1] - metric.range[0]
     low, high = min(max(test.low, -span), value), max(min(test.high, span), value)
-    return Difference(value, low, high, test.p, test.p, method=test.method)
+    return Difference(value, low, high, test.p, max(test.p, test.cautious_p), method=test.method)
 
 
 def _columns(study: Study, sides: Sequence[_Side], draws: Plan) -> Lanes:
@@ -191,10 +191,10 @@ def with_verdicts(
 ) -> list[dict[str, Difference]]:
     """The primary figure is adjusted across the rivals, and the others across rivals and figures together."""
     tested = {
-        (rival, name): difference.p
+        (rival, name): difference.p_adjusted
         for rival, each in enumerate(rivals)
         for name, difference in each.items()
-        if difference.p is not None
+        if difference.p_adjusted is not None
     }
     adjusted = holm({key: p for key, p in tested.items() if key[1] == primary})
     adjusted |= holm({key: p for key, p in tested.items() if key[1] != primary})

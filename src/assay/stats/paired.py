@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from assay.core.arrays import Flags, Floats
-from assay.stats.distributions import FEW_OF_A_CLASS, normal_quantile, student_quantile
+from assay.stats.distributions import FEW_OF_A_CLASS, normal_quantile
 
 
 class Test(NamedTuple):
@@ -15,6 +15,8 @@ class Test(NamedTuple):
     high: float
     p: float
     method: str
+    cautious_p: float = 0.0
+    """A higher p-value for the verdict, where the published test is known to be too eager."""
 
 
 @dataclass(frozen=True)
@@ -52,16 +54,14 @@ class Placements:
         error = math.sqrt(sum(gap.var(ddof=1) / len(gap) for gap in gaps))
         if error < 1e-15:
             return None
-        centre, rarer = float(gaps[0].mean()), min(map(len, gaps))
-        if rarer < FEW_OF_A_CLASS:
-            from scipy.special import stdtr
-
-            half = float(student_quantile(level, rarer)) * error
-            p = 2 * float(stdtr(rarer - 1, -abs(centre) / error))
-            return Test(centre - half, centre + half, p, "paired DeLong with Student's t")
-        half = normal_quantile(level) * error
+        centre, half = float(gaps[0].mean()), normal_quantile(level) * error
         p = math.erfc(abs(centre) / error / math.sqrt(2))
-        return Test(centre - half, centre + half, p, "paired DeLong")
+        test = Test(centre - half, centre + half, p, "paired DeLong")
+        if (rarer := min(map(len, gaps))) >= FEW_OF_A_CLASS:
+            return test
+        from scipy.special import stdtr
+
+        return test._replace(cautious_p=2 * float(stdtr(rarer - 1, -abs(centre) / error)))
 
 
 Outcomes: TypeAlias = Hits | Placements
