@@ -8,7 +8,7 @@ from assay.core.errors import InputError, a_few
 from assay.core.result import Difference, Figure, Result, Rival
 from assay.core.spellings import on_spellings
 from assay.core.version import VERSION
-from assay.stats.comparison import differences, with_verdicts
+from assay.stats.comparison import differences
 from assay.stats.evidence import Study
 from assay.stats.figures import Figures, estimate, no_such_figure
 from assay.stats.gates import Requirement, Subject
@@ -16,6 +16,7 @@ from assay.stats.options import Options
 from assay.stats.pairing import aligned
 from assay.stats.plan import FEWEST_UNITS, independent_units
 from assay.stats.slices import partition, slices
+from assay.stats.verdicts import with_verdicts
 
 
 def analyse(

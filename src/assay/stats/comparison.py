@@ -1,21 +1,19 @@
 """Paired differences between models that were scored on the same units."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from assay.core.arrays import Array, Floats
-from assay.core.result import Difference, Verdict
+from assay.core.result import Difference
 from assay.metrics.metric import Metric
 from assay.metrics.rates import Rate
 from assay.stats.bootstrap import Found, Lanes, lanes_of, resample
 from assay.stats.distributions import normal_quantile, student_quantile
 from assay.stats.evidence import Study
 from assay.stats.figures import read, why_undefined
-from assay.stats.holm import holm
 from assay.stats.options import Options
 from assay.stats.paired import Test
 from assay.stats.plan import FEWEST_UNITS, Plan, independent_units, plan
@@ -184,34 +182,3 @@ def _sign_flips(gaps: Lanes, draws: Plan) -> Floats:
             sums = np.concatenate([sums + row, sums - row])
         as_extreme = np.abs(sums) >= np.abs(sums[0]) - 1e-9 * np.abs(pseudo).sum(0) - 1e-14
     return np.where(np.isfinite(sums[0]), as_extreme.mean(0), np.nan)
-
-
-def with_verdicts(
-    rivals: Sequence[Mapping[str, Difference]], signs: Mapping[str, int], primary: str, level: float
-) -> list[dict[str, Difference]]:
-    """The primary figure is adjusted across the rivals, and the others across rivals and figures together."""
-    tested = {
-        (rival, name): difference.p_adjusted
-        for rival, each in enumerate(rivals)
-        for name, difference in each.items()
-        if difference.p_adjusted is not None
-    }
-    adjusted = holm({key: p for key, p in tested.items() if key[1] == primary})
-    adjusted |= holm({key: p for key, p in tested.items() if key[1] != primary})
-    return [
-        {
-            name: _judged(difference, adjusted.get((rival, name)), signs[name], level)
-            for name, difference in each.items()
-        }
-        for rival, each in enumerate(rivals)
-    ]
-
-
-def _judged(difference: Difference, p: float | None, sign: int, level: float) -> Difference:
-    if p is None or difference.low is None or difference.high is None:
-        return difference
-    verdict: Verdict = "inconclusive"
-    if sign and p < 1 - level and not difference.low <= 0 <= difference.high:
-        verdict = "better" if sign * difference.value > 0 else "worse"
-    reason = None if sign else "neither direction is better"
-    return replace(difference, p_adjusted=p, verdict=verdict, reason=reason)
