@@ -3,7 +3,6 @@ from assay import compat as compat
 from assay import losses as losses
 from assay.api.attention import Attention as Attention
 from assay.api.attention import attention as attention
-from assay.api.classify import Classification as Classification
 from assay.api.classify import classify as classify
 from assay.api.classify_counts import accuracy as accuracy
 from assay.api.classify_counts import balanced_accuracy as balanced_accuracy
@@ -23,6 +22,7 @@ from assay.api.classify_counts import npv as npv
 from assay.api.classify_counts import precision as precision
 from assay.api.classify_counts import recall as recall
 from assay.api.classify_counts import specificity as specificity
+from assay.api.classify_meter import Classification as Classification
 from assay.api.classify_scores import brier as brier
 from assay.api.classify_scores import choose_threshold as choose_threshold
 from assay.api.classify_scores import ece as ece

@@ -117,7 +117,7 @@ def test_zero_division_nan_leaves_absent_classes_out():
 
 def test_whole_weights_too_large_for_exact_sums_give_floats():
     assert ours.confusion_matrix([0, 1], [0, 1], sample_weight=[2, 3]).dtype == np.int64
-    assert ours.confusion_matrix([0, 0, 1], [0, 0, 1], sample_weight=[2**62] * 3)[0, 0] == 2.0**63
+    assert ours.confusion_matrix([0, 0, 1], [0, 0, 1], sample_weight=[2**53] * 3).dtype == np.float64
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """Figures that count predicted labels, as plain numbers. Undefined is NaN."""
 
-from typing import Any, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from assay.core.arrays import Array, ArrayLike, as_array, check_same_index
 from assay.core.errors import InputError, a_few
@@ -181,3 +181,7 @@ def confusion_matrix(
 
 # Each declared rate is a function here, under its own name.
 globals().update({name: _function(name) for name in RATES if name != "fbeta"})
+
+if TYPE_CHECKING:
+
+    def __getattr__(name: str) -> RateFunction: ...

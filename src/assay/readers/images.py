@@ -68,7 +68,7 @@ def _decode_npy(path: PathLike) -> Array:
 
 
 def _decode_with_pillow(data: bytes, path: PathLike) -> Raster:
-    from PIL import Image, ImageSequence
+    from PIL import Image, ImageSequence, UnidentifiedImageError
 
     try:
         with Image.open(io.BytesIO(data), formats=_FORMATS) as image:
@@ -96,7 +96,7 @@ def _decode_with_pillow(data: bytes, path: PathLike) -> Raster:
             return Raster(values, white, palette, lossy)
     except InputError:
         raise
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         fault = "is not an image that can be read" if data else "is empty"
         raise InputError(f"{path} {fault}; save it as PNG, TIFF or .npy") from None
     except Image.DecompressionBombError as error:

@@ -136,4 +136,5 @@ def _look_up(colours: Array, table: Mapping[int, int], name: str) -> Array:
             f"which is not in the colour table{others}; add it, or save the mask without smoothing"
         )
     narrow = np.uint8 if 0 <= labels.min() <= labels.max() < 256 else np.int64
-    return labels.astype(narrow)[places].repeat(np.diff(starts, append=len(flat))).reshape(colours.shape)
+    runs: Array = labels.astype(narrow)[places]
+    return runs.repeat(np.diff(starts, append=len(flat))).reshape(colours.shape)

@@ -41,8 +41,10 @@ def is_nifti(path: PathLike) -> bool:
 def read_nifti(path: PathLike) -> Volume:
     """Three axes, in the file's order. An unknown unit is taken for millimetres."""
     import nibabel
+    from nibabel.filebasedimages import ImageFileError
+    from nibabel.spatialimages import HeaderDataError
 
-    faults = nibabel.filebasedimages.ImageFileError, nibabel.spatialimages.HeaderDataError
+    faults = ImageFileError, HeaderDataError
     try:
         image = nibabel.load(path, mmap=False)
         check_size(image.shape, path)

@@ -7,7 +7,7 @@ numbers are finite, no box has a negative side, and each index points into its l
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from assay.core.arrays import Array, Flags, Floats, Integers
 from assay.metrics.boxes import extent
@@ -75,11 +75,12 @@ class Objects:
         return len(self.image)
 
     def take(self, rows: Integers) -> Self:
-        columns = {name: column for name, column in vars(self).items() if hasattr(column, "take")}
-        return replace(
-            self,
-            **{name: own.take(rows) if own is self.masks else own[rows] for name, own in columns.items()},
-        )
+        columns: dict[str, Any] = {
+            name: column for name, column in vars(self).items() if hasattr(column, "take")
+        }
+        for name, column in columns.items():
+            columns[name] = column.take(rows) if name == "masks" else column[rows]
+        return replace(self, **columns)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -74,7 +74,7 @@ def cross_entropy(truth: ArrayLike, given: Prediction, settings: LossSettings) -
 def focal(truth: ArrayLike, given: Prediction, settings: LossSettings) -> Terms:
     logits, alpha = given.says_logits("focal"), settings.alpha
     settings = replace(settings, label_smoothing=0, pos_weight=1)
-    factors = (1, 1) if alpha is None else (1 - alpha, alpha)
+    of_negative, of_positive = (1, 1) if alpha is None else (1 - alpha, alpha)
 
     def formula(actual: Array, scores: Array) -> Part:
         loss, share = _weighted_log_loss(actual, scores, logits, settings)
@@ -94,7 +94,7 @@ def focal(truth: ArrayLike, given: Prediction, settings: LossSettings) -> Terms:
             loss *= target
         return Part(loss, share)
 
-    return _elementwise(truth, given, settings, formula, (settings.gamma, *factors))
+    return _elementwise(truth, given, settings, formula, (settings.gamma, of_negative, of_positive))
 
 
 def hinge(truth: ArrayLike, given: Prediction, settings: LossSettings) -> Terms:

@@ -49,8 +49,9 @@ class Outlines:
         self, labels: Sequence[int], wanted: Collection[str], tolerance: float, joined: bool
     ) -> Floats:
         """[label, figure], in the order of FIGURES."""
+        truth, pred = self._maps
         bands = (
-            surfaces.boundary_ious(*self._maps, self._reach, self._skip) if "boundary_iou" in wanted else {}
+            surfaces.boundary_ious(truth, pred, self._reach, self._skip) if "boundary_iou" in wanted else {}
         )
 
         def row(label: int) -> list[float]:

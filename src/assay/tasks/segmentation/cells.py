@@ -48,7 +48,9 @@ class Grid:
         return cls(*np.divmod(keys, max(len(classes), 1)), case_count, classes), places
 
     def find(self, case: Array, column: Array) -> Array:
-        return (self.case * len(self.classes) + self.column).searchsorted(case * len(self.classes) + column)
+        width = len(self.classes)
+        keys: Array = self.case * width + self.column
+        return np.asarray(keys.searchsorted(case * width + column))
 
     @cached_property
     def _starts(self) -> Array:

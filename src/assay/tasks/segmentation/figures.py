@@ -61,7 +61,9 @@ def _overlap_readings(classes: Sequence[str], foreground: Array | None, totals: 
         _mean("mean_dice", dice),
         _mean("frequency_weighted_iou", iou, counts.positives),
         Reading(
-            "pixel_accuracy", BY_NAME["pixel_accuracy"], RECALL(Counts(*(c.sum(-1) for c in counts[:3]), 0))
+            "pixel_accuracy",
+            BY_NAME["pixel_accuracy"],
+            RECALL(Counts(counts.tp.sum(-1), 0, counts.fn.sum(-1), 0)),
         ),
         _mean("mean_class_accuracy", recall),
         _mean("case_miou", case_iou),
@@ -85,7 +87,7 @@ def boundary_evidence(cells: Cells) -> Additive:
 
 def _boundary_readings(classes: Sequence[str], foreground: Array, totals: Totals) -> list[Reading]:
     cases = totals["cases"][..., foreground]
-    named = [classes[column] for column in np.flatnonzero(foreground)]
+    named = [classes[column] for column in np.flatnonzero(foreground).tolist()]
     means = {name: ratio(total[..., foreground], cases) for name, total in totals.items() if name != "cases"}
     return [_mean(name, values, reason=_NO_FOREGROUND) for name, values in means.items()] + [
         Reading(name, BY_NAME[name], values, classes=named, support=cases, reason=IOU.undefined)

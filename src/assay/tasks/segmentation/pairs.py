@@ -11,7 +11,7 @@ from assay.tasks.segmentation.pairs_kernel import count
 
 RGB = np.dtype("V3")
 """A pixel's three bytes as one label: red + 256 green + 65536 blue."""
-_KERNEL_TYPES = frozenset(map(np.dtype, (np.uint8, np.uint16, RGB, np.int32, np.int64)))
+_KERNEL_TYPES = frozenset([RGB, *map(np.dtype, ("uint8", "uint16", "int32", "int64"))])
 _SMALLEST_JOB, _LARGEST_JOB = 1 << 18, 1 << 22
 _BYTE_PAIRS = 1 << 16
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from assay.core.arrays import Array
 from assay.core.errors import a_few
-from assay.core.result import Table
+from assay.core.result import Cell, Table
 from assay.core.units import Units
 from assay.stats.evidence import Study
 from assay.tasks.segmentation import exhibits
@@ -23,7 +23,7 @@ def study(cells: Cells, units: Units, sketch: Callable[[int], exhibits.Sketch | 
     tally, settings = cells.tally, cells.settings
     pooled, names = cells.confusion(units.weight), case_names(units)
     scores = exhibits.agreements(tally.pairs, len(tally), settings.background_label(True))
-    worst = [[names[case], float(scores[case])] for case in exhibits.worst_first(scores)]
+    worst: list[list[Cell]] = [[names[case], float(scores[case])] for case in exhibits.worst_first(scores)]
     primary, conventions = "miou", settings.conventions()
     if cells.background is not None:
         primary = (
@@ -78,7 +78,7 @@ def _label_notes(cells: Cells, pooled: Pairs) -> Iterator[str]:
 
 
 def _named(classes: Sequence[str], chosen: Array) -> list[str]:
-    return [classes[column] for column in np.flatnonzero(chosen)]
+    return [classes[column] for column in np.flatnonzero(chosen).tolist()]
 
 
 def _empty_notes(cells: Cells) -> Iterator[str]:

@@ -62,7 +62,7 @@ def gaps(truth: Array, pred: Array, shape: Sequence[int], spacing: Sequence[floa
     full_shape = (1,) * padding + tuple(shape)
     sides = [(truth, pred), (pred, truth)]
     run = parallel if len(truth) + len(pred) > _WORTH_A_THREAD else map
-    return Gaps(*run(lambda side: _nearest(*side, full_shape, steps), sides))
+    return Gaps(*run(lambda side: _nearest(side[0], side[1], full_shape, steps), sides))
 
 
 def boundary_ious(truth: Array, pred: Array, reach: Sequence[int], skip: int) -> dict[int, float]:
@@ -90,7 +90,8 @@ def extent(masks: Sequence[Array], skip: int) -> tuple[slice, ...]:
                 along[slab] = used.reshape(len(used), -1).any(axis=1)
                 across |= used.any(axis=0)
         axes = range(across.ndim)
-        return [along, *(across.any(axis=tuple(other for other in axes if other != axis)) for axis in axes)]
+        others = [tuple(other for other in axes if other != axis) for axis in axes]
+        return [along, *(np.asarray(across.any(axis=folded)) for folded in others)]
 
     used = [np.flatnonzero(np.any(sides, axis=0)) for sides in zip(*_over(shadows, masks), strict=True)]
     return tuple(slice(places[0], places[-1] + 1) if len(places) else slice(1) for places in used)
@@ -120,7 +121,8 @@ def _slab_border(labels: Array, slab: slice, skip: int) -> Array:
         marks[:-1] |= change
         marks[0] = marks[-1] = True
     edge &= block != skip
-    return np.flatnonzero(edge[slab.start - first : slab.stop - first]) + slab.start * labels[0].size
+    places: Array = np.flatnonzero(edge[slab.start - first : slab.stop - first]) + slab.start * labels[0].size
+    return places
 
 
 def _nearest(ours: Array, theirs: Array, shape: tuple[int, ...], spacing: Floats) -> Floats:
