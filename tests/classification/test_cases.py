@@ -157,6 +157,14 @@ def test_calibration_bins_are_closed_on_the_right():
     assert assay.ece([0, 1], [0.0, 1.00001]) < 1e-5
 
 
+def test_two_columns_have_the_calibration_error_of_the_positive_one():
+    truth, score = [1, 1, 1, 1], np.array([0.3, 0.3, 0.7, 0.7])
+    both = np.c_[1 - score, score]
+    for given in ({"score": score}, {"score": both}, {"logits": np.log(both)}):
+        assert assay.ece(truth, **given) == pytest.approx(0.5)
+        assert assay.classify(truth, **given)["ece"].value == pytest.approx(0.5)
+
+
 def test_rounded_probabilities_give_a_value():
     assert assay.log_loss([0, 1], [[0.3333] * 3] * 2) == pytest.approx(-math.log(0.3333))
 

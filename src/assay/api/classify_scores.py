@@ -6,7 +6,7 @@ import numpy as np
 
 from assay.core.arrays import Array, ArrayLike, Floats, check_same_index, refuse_rows
 from assay.core.errors import InputError
-from assay.core.labels import positive_flags
+from assay.core.labels import find_label, is_standard_pair, positive_flags
 from assay.metrics import probabilities
 from assay.metrics.logits import sigmoid
 from assay.tasks.classification import matrix, row_losses
@@ -31,12 +31,10 @@ def _scores(
     return name, given, scores, relative_weights(weight, len(scores))
 
 
-def _columns(truth: Coded | Array, given: ArrayLike, scores: Array, labels: ArrayLike, name: str) -> Array:
+def _columns(truth: Coded | Array, given: ArrayLike, scores: Array, labels: ArrayLike, name: str) -> Coded:
     if not isinstance(truth, Coded) or scores.ndim == 1:
         raise InputError("give one label a row as the truth, and a score for each row and class")
-    return matrix.match_columns(
-        truth, given, scores, None if labels is None else declared(labels), name
-    ).codes
+    return matrix.match_columns(truth, given, scores, None if labels is None else declared(labels), name)
 
 
 def top_k_accuracy(
@@ -48,7 +46,8 @@ def top_k_accuracy(
     """
     k = check_k(k)
     name, given, scores, weights = _scores(truth, scores, None, weight)
-    ranks = matrix.ranks_of_truth(_columns(truth_of(truth), given, scores, labels, name), scores, name)
+    codes = _columns(truth_of(truth), given, scores, labels, name).codes
+    ranks = matrix.ranks_of_truth(codes, scores, name)
     return row_losses.weighted_mean(ranks < k, weights)
 
 
@@ -93,7 +92,7 @@ def _mean_loss(
     name, given, scores, weights = _scores(truth, score, logits, weight, positive)
     own = _flags(truth, given, scores, positive, name) if scores.ndim == 1 else truth_of(truth)
     if isinstance(own, Coded):
-        losses = getattr(_summary(_columns(own, given, scores, labels, name), scores, name), figure)
+        losses = getattr(_summary(_columns(own, given, scores, labels, name).codes, scores, name), figure)
         return row_losses.weighted_mean(losses, weights)
     if scores.ndim == 2:
         scores = matrix.like_truth(own, column_names(truth), given, name)
@@ -143,7 +142,7 @@ def ece(
     labels: ArrayLike = None,
     weight: ArrayLike = None,
 ) -> float:
-    """Expected calibration error: of the positive class for one column, and of the top class for a matrix."""
+    """Expected calibration error: of the positive class where there is one, and else of the top class."""
     bins = check_bins(bins)
     name, given, scores, weights = _scores(truth, score, logits, weight, positive)
     if scores.ndim == 1:
@@ -151,7 +150,11 @@ def ece(
         _check(scores, name)
         probability = scores if name == "score" else sigmoid(scores)
     else:
-        summary = _summary(_columns(truth_of(truth), given, scores, labels, name), scores, name)
+        codes, classes = _columns(truth_of(truth), given, scores, labels, name)
+        summary = _summary(codes, scores, name)
+        if is_standard_pair(classes) and (place := find_label(1, classes)) is not None:
+            column = matrix.one_against_the_rest(scores, place, name)
+            return ece(codes == place, **{name: column}, bins=bins, weight=weight)
         assert summary.confidence is not None
         outcome, probability = summary.rank == 0, summary.confidence
     return float(row_losses.expected_gap(*row_losses.binned_gaps(outcome, probability, bins, weights)))

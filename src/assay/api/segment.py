@@ -105,6 +105,8 @@ def segment(
         raise InputError(
             f"{truth} is JSON; give --panoptic for COCO panoptic files, or use detect for instances"
         )
+    if not files.get("panoptic") and (folders := sorted(files.keys() & {"truth_folder", "pred_folder"})):
+        raise InputError(f"{folders[0]} is for panoptic files; give folders of label maps as truth and pred")
     inputs = [truth, *models] if on_files else []
     inputs += filter(None, [side.get("info"), *filter(_is_path, labels.values())])
     if files.get("per_case"):
@@ -118,8 +120,8 @@ def segment(
 
             if labels:
                 raise InputError(f"{next(iter(labels))} does not apply to panoptic quality; leave it out")
-            folders = files.get("truth_folder"), files.get("pred_folder") if model is pred else None
-            return Panoptic(truth, model, folders, metrics, side, partial(over_shards, client=client))
+            pngs = files.get("truth_folder"), files.get("pred_folder") if model is pred else None
+            return Panoptic(truth, model, pngs, metrics, side, partial(over_shards, client=client))
         if on_files:
             return _score_files(Segmentation(metrics=metrics, **labels), truth, model, files, side, client)
         meter = _OneBatch(metrics=metrics, **labels)

@@ -72,13 +72,18 @@ def settings_of(options: LabelOptions, metrics: Iterable[str] | None) -> Setting
         names = {label - 1: name for label, name in names.items() if label not in ignore}
     names = {label: name for label, name in names.items() if label not in ignore}
     remaps = [_remap(options.get(name), name) for name in ("remap", "remap_pred")]
-    measured = FIGURES if options.get("distances") else ()
+    measured: tuple[str, ...] = FIGURES if options.get("distances") else ()
+    if wanted is not None:
+        measured = tuple(name for name in FIGURES if name in wanted)
+    for option in ("tolerance", "percentile"):
+        if option in options and not (measured or options.get("distances")):
+            raise InputError(f"{option} applies to the boundary figures; ask for them with distances")
     return Settings(
         labelling=Labelling(tuple(sorted(ignore)), reduce_zero, remaps[0], remaps[1], names),
         colours=colours,
         threshold=options.get("threshold"),
         background=_background(options.get("background"), names),
-        boundary_figures=measured if wanted is None else tuple(name for name in FIGURES if name in wanted),
+        boundary_figures=measured,
         tolerance=options.get("tolerance", Settings.tolerance),
         percentile=options.get("percentile", Settings.percentile),
         spacing=_spacing(options.get("spacing")),

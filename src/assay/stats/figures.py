@@ -38,6 +38,8 @@ def no_such_figure(name: str, known: Iterable[str]) -> InputError:
         or [one for one in names if name.lower() in one]
     )
     hint = f" (did you mean {close[0]!r}?)" if close else ""
+    if (metric := describe(name)) and metric.name == name and not any(name in one for one in names):
+        hint = " (if this task offers it, ask for it with metrics)"
     return InputError(f"this report has no figure {name!r}{hint}; it has {a_few(names, 60)}")
 
 

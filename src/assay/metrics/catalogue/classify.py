@@ -52,7 +52,7 @@ ECE = Metric(
     synonyms=("calibration error", "期望校准误差"),
     pitfalls=(
         "It depends on the number of bins: 15 unless you set another, each closed on the right.",
-        "With one score it bins the positive class's probability; otherwise the predicted class's.",
+        "It bins the positive class's probability where there is one, and else the predicted class's.",
         _NO_INTERVAL,
     ),
 )

@@ -102,7 +102,7 @@ def _with_scores(batch: Batch, truth: Coded, given: ArrayLike, name: str, settin
     if settings.positive is not None or is_standard_pair(classes):
         place = positive_code(classes, settings.positive, f"the classes of {name}")
         assert place is not None
-        columns["score"] = _own_copy(_one_against_the_rest(as_floats(scores, name), place, name), name)
+        columns["score"] = _own_copy(matrix.one_against_the_rest(as_floats(scores, name), place, name), name)
         if name == "score" and settings.positive is None and settings.threshold is None:
             _refuse_unrelated_columns(scores)
         return Batch(columns, batch.given, "one score", classes, positive=classes[place])
@@ -126,16 +126,6 @@ def _refuse_unrelated_columns(scores: Array) -> None:
             "the two columns of score do not add up to 1; give logits as logits, "
             "or name the class with positive to score its column alone"
         )
-
-
-def _one_against_the_rest(scores: Array, place: int, name: str) -> Array:
-    """For logits, the log of the class's odds."""
-    matrix.refuse_nan(scores, name)
-    if name != "logits":
-        return scores[:, place]
-    with np.errstate(invalid="ignore"):
-        odds: Array = scores[:, place] - np.logaddexp.reduce(np.delete(scores, place, 1), 1, np.float64)
-    return odds
 
 
 def _multilabel(

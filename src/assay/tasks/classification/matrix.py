@@ -88,6 +88,16 @@ def refuse_nan(scores: Array, name: str) -> None:
         refuse_rows(np.isnan(scores), name, "NaN")
 
 
+def one_against_the_rest(scores: Array, place: int, name: str) -> Array:
+    """For logits, the log of the class's odds."""
+    refuse_nan(scores, name)
+    if name != "logits":
+        return scores[:, place]
+    with np.errstate(invalid="ignore"):
+        odds: Array = scores[:, place] - np.logaddexp.reduce(np.delete(scores, place, 1), 1, np.float64)
+    return odds
+
+
 def ranks_of_truth(truth: Array, scores: Array, name: str, *, higher_first: bool = False) -> Array:
     ranks = np.empty(len(scores), np.int32)
     jobs = spans(len(scores), max(1, 2 * _CELLS_PER_JOB // scores.shape[1]))

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from assay.core.arrays import Array, Flags, Floats
+from assay.core.errors import InputError
 from assay.core.threads import parallel, spans
 from assay.metrics.counts import Counts
 from assay.tasks.tamper.figures import Columns, of_histograms, sweep_of
@@ -38,6 +39,15 @@ class Images:
     def binary(self) -> bool:
         """The whole-number maps hold only 0 and 1, so 1 is white."""
         return max((measure.brightest or 0 for measure in self.measures), default=0) == 1
+
+    def check_depth(self) -> None:
+        """8-bit levels that were saved in 16 bits would all read as black."""
+        highest = max((measure.highest_of_16_bits for measure in self.measures), default=0)
+        if 0 < highest <= WHITE and self.tampered.any():
+            raise InputError(
+                f"the maps have 16 bits, where white is 65535, but none holds more than {highest}; "
+                "give them as 8 bits or as floats from 0 to 1"
+            )
 
     @cached_property
     def bounded(self) -> bool:

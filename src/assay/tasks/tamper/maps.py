@@ -18,6 +18,7 @@ class Heat(NamedTuple):
     """[row, column], contiguous: uint8 or uint16 levels, or float scores, in their stored polarity."""
     may_be_binary: bool = False
     """Whole numbers, whose 1 is white if no map of the set holds more."""
+    highest_of_16_bits: int = 0
 
 
 def tampered_pixels(mask: Array, settings: Settings, name: str) -> Flags:
@@ -52,7 +53,7 @@ def as_heat(values: Array, name: str) -> Heat:
     if values.dtype.kind == "f":
         return Heat(as_floats(values, name))
     if values.dtype == np.uint16:
-        return Heat(np.ascontiguousarray(values))
+        return Heat(np.ascontiguousarray(values), highest_of_16_bits=int(values.max(initial=0)))
     if values.dtype != np.uint8 and not 0 <= values.min() <= values.max() <= WHITE:
         raise InputError(
             f"{name} holds {values.dtype} from {values.min()} to {values.max()}, so its white is unknown; "
@@ -72,7 +73,7 @@ def fit(heat: Heat, shape: tuple[int, ...], settings: Settings, name: str) -> He
             )
         heat = heat._replace(values=_resized(heat.values, shape))
     if settings.nist and heat.values.dtype == np.uint16:
-        return Heat(np.rint(heat.values / (WHITE_16 / WHITE)).astype(np.uint8))
+        return heat._replace(values=np.rint(heat.values / (WHITE_16 / WHITE)).astype(np.uint8))
     if settings.nist and heat.values.dtype != np.uint8:
         low, high = heat.values.min(), heat.values.max()
         if not -SLACK <= low <= high <= 1 + SLACK:

@@ -32,6 +32,7 @@ class Measure:
     bounded: bool = True
     brightest: int | None = None
     """The highest level of a map of whole numbers."""
+    highest_of_16_bits: int = 0
     peak: float = 0.0
     unscored: tuple[int, int, int] = (0, 0, 0)
     """The pixels in the boundary zone, in the selective zone, and at the no-score level."""
@@ -86,6 +87,7 @@ def measure(scene: Scene, settings: Settings, name: str) -> Measure:
     withheld = 0 if scene.withheld is None else area(scene.withheld)
     return replace(
         of_map(scene, settings, name),
+        highest_of_16_bits=scene.heat.highest_of_16_bits,
         unscored=(regions.boundary, regions.selective, withheld),
         checksum=int(regions.tampered.sum() >> np.uint64(1)),
     )

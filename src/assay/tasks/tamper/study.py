@@ -34,6 +34,7 @@ def study(
     wanted: Sequence[str] | None,
     origin: Origin,
 ) -> Study:
+    images.check_depth()
     settings = images.settings
     names = list(map(str, range(units.count) if units.ids is None else units.ids.decoded()))
     shared = evidence.SharedThreshold(images.histograms, images.tampered, units.weight, settings)
