@@ -48,6 +48,13 @@ def test_snippets_run(page, tmp_path, monkeypatch):
                 assert run.status == 0, f"assay {shlex.join(arguments)}\n{run.stderr}"
 
 
+def test_the_readme_shows_real_output(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    command, shown = re.search(r"```sh\n(assay .*)\n```\n\n```text\n([^`]+)```", readme).groups()
+    assert run_assay(*commands(command)[0]).stdout.strip() == shown.strip()
+
+
 @pytest.mark.parametrize("page", PAGES, ids=name)
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#\s]+)", page.read_text(encoding="utf-8"))
