@@ -46,7 +46,7 @@ def test_a_gate_works_with_both_streams_closed():
     assert in_shell('"$@" >&- 2>&-', "--require", "roc_auc>=0.9").returncode == 0
 
 
-@pytest.mark.parametrize("options", [[], ["--markdown", "/dev/stdout"]])
+@pytest.mark.parametrize("options", [[], ["--markdown", "/dev/stdout"], ["--help"]])
 def test_a_closed_pipe_ends_it_quietly(options):
     reader, writer = os.pipe()
     os.close(reader)
@@ -54,6 +54,12 @@ def test_a_closed_pipe_ends_it_quietly(options):
     run = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, timeout=120)
     os.close(writer)
     assert (run.returncode, run.stderr) == (141, b"")
+
+
+def test_a_closed_standard_input_is_empty():
+    command = [sys.executable, "-m", "assay", "classify", "-", *COLUMNS]
+    run = subprocess.run(["sh", "-c", '"$@" <&-', "sh", *command], capture_output=True, timeout=120)
+    assert (run.returncode, run.stderr) == (2, b"assay: standard input is empty\n")
 
 
 def test_ctrl_c(tmp_path):

@@ -7,6 +7,7 @@ import os
 import shlex
 import signal
 import sys
+import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import NoReturn
@@ -50,6 +51,9 @@ def _dispatch(args: Sequence[str]) -> int:
         status = app(list(args) or ["--help"], exit_on_error=False, print_error=False, help_on_error=False)
     except CycloptsError as error:
         raise InputError(error.__cause__ if isinstance(error.__cause__, InputError) else error) from None
+    except SystemExit as stop:
+        # Rich, which prints the help, answers a closed pipe with the status of a failed gate.
+        raise (stop.__context__ if isinstance(stop.__context__, BrokenPipeError) else stop) from None
     sys.stdout.flush()
     return int(status or 0)
 
@@ -84,7 +88,10 @@ def run() -> NoReturn:
     gc.set_threshold(500_000)
     # A job that is told to stop must still remove its temporary files, which can be gigabytes.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Pillow warns of a damaged or large image before assay's own line does.
+    warnings.filterwarnings("ignore", module="PIL")
     # A stream that the shell closed is None.
+    sys.stdin = sys.stdin or io.TextIOWrapper(io.BytesIO())
     sys.stdout, sys.stderr = (stream or io.StringIO() for stream in (sys.stdout, sys.stderr))
     status = main(sys.argv[1:])
     if status > 1:

@@ -20,7 +20,7 @@ from assay.readers.data_set_files import is_data_set, list_files
 from assay.readers.sources import Source, read_bytes
 from assay.readers.table_formats import is_json, read_parquet, read_sheet
 from assay.readers.table_layout import Sheet
-from assay.readers.tables import Table, read_table
+from assay.readers.tables import Table, check_room, read_table
 
 LARGE_BYTES, LARGE_ROWS = 512 << 20, 30_000_000
 
@@ -119,6 +119,7 @@ def read_whole(source: Source) -> Table:
     starts = [0, *accumulate(len(Table(name, sheet)) for name, sheet in zip(names, sheets, strict=True))]
     if not starts[-1]:
         raise InputError(f"{source} has no rows")
+    check_room(os.fspath(source), starts[-1])
 
     def place(row: int) -> str:
         file = bisect_right(starts, row) - 1

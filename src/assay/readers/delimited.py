@@ -31,7 +31,10 @@ class Record(NamedTuple):
 def _records(data: bytes, separator: str, name: str) -> Iterator[Record]:
     lines = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="")
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    line, limit = 1, csv.field_size_limit(_LONGEST_CELL)
+    # The limit is the whole process's. Putting it back would lower it under another thread's reader.
+    if csv.field_size_limit() < min(len(data), _LONGEST_CELL):
+        csv.field_size_limit(_LONGEST_CELL)
+    line = 1
     try:
         for cells in reader:
             yield Record(line, cells)
@@ -41,8 +44,6 @@ def _records(data: bytes, separator: str, name: str) -> Iterator[Record]:
             f"{name}, line {line}: a quoted value does not end at a separator; "
             "close it, and double quotes inside it"
         ) from None
-    finally:
-        csv.field_size_limit(limit)
 
 
 def _regularity(data: bytes, separator: str) -> int:

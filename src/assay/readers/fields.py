@@ -8,7 +8,7 @@ import polars as pl
 
 from assay.core.errors import InputError
 from assay.readers.sources import Source, as_utf8, read_bytes, source_name
-from assay.readers.table_layout import Sheet
+from assay.readers.table_layout import Sheet, check_process
 from assay.readers.tables import Table
 
 MOST_FIELDS = 100
@@ -42,6 +42,7 @@ class Fields:
 def read_fields(path: Source) -> Fields:
     """Blank lines, `#` comments and a header are passed over. All other lines need equally many fields."""
     name = source_name(path)
+    check_process(name)
     data = as_utf8(read_bytes(path), name).replace(b"\t", b" ")
     return _tidy_fields(data, name) or _any_fields(data, name)
 

@@ -1,6 +1,7 @@
 """Reads an image file to the values that it stores. The contents, not the name, decide the format."""
 
 import io
+from tokenize import TokenError
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from assay.core.errors import InputError
 from assay.readers.folders import PathLike, read_bytes
 from assay.readers.png import SIGNATURE, decode_png
 from assay.readers.raster import Raster, check_size
+from assay.readers.sources import in_memory
 
 _FORMATS = ("JPEG", "TIFF", "BMP", "GIF", "WEBP", "JPEG2000", "PPM")
 _WHITE = {"1": 1, "I;16": 65535, "I;16B": 65535, "I;16L": 65535, "I": None, "F": None}
@@ -17,12 +19,13 @@ _TIFF_BITS = 258
 
 def read_image(path: PathLike) -> Raster:
     """PNG, JPEG, JPEG 2000, TIFF, BMP, GIF, WebP, PGM or `.npy`. A TIFF's pages are a first axis."""
-    data = read_bytes(path)
-    if data.startswith(SIGNATURE):
-        return decode_png(data, path)
-    if data.startswith(np.lib.format.MAGIC_PREFIX):
-        return Raster(_decode_npy(path))
-    return _decode_with_pillow(data, path)
+    with in_memory(path):
+        data = read_bytes(path)
+        if data.startswith(SIGNATURE):
+            return decode_png(data, path)
+        if data.startswith(np.lib.format.MAGIC_PREFIX):
+            return Raster(_decode_npy(path))
+        return _decode_with_pillow(data, path)
 
 
 def read_grey(path: PathLike) -> tuple[Array, int | None]:
@@ -59,7 +62,7 @@ def _decode_npy(path: PathLike) -> Array:
     try:
         # Mapping checks the header's promise against the file's length before anything is allocated.
         values = np.load(path, mmap_mode="r", allow_pickle=False)
-    except (ValueError, EOFError, OverflowError) as error:
+    except (ValueError, EOFError, OverflowError, TokenError, SyntaxError, TypeError) as error:
         raise InputError(f"{path} is not a whole array of numbers ({error}); save it again") from None
     if values.dtype.kind not in "biuf":
         raise InputError(f"{path} holds {values.dtype}; save an array of numbers")

@@ -14,6 +14,7 @@ from assay.core.errors import InputError
 from assay.readers.folders import PathLike, read_bytes
 from assay.readers.png import MAX_EXPANSION
 from assay.readers.raster import check_size
+from assay.readers.sources import in_memory
 
 NIFTI_EXTENSIONS = (".nii", ".nii.gz")
 GRID_TOLERANCE = 0.05
@@ -55,7 +56,8 @@ def read_nifti(path: PathLike) -> Volume:
             > MAX_EXPANSION * Path(path).stat().st_size
         ):
             raise EOFError("it is cut short")
-        values = as_array(_voxels(image.dataobj, path), str(path))
+        with in_memory(path):
+            values = as_array(_voxels(image.dataobj, path), str(path))
         scale = _MILLIMETRES.get(image.header.get_xyzt_units()[0], 1)
     except InputError:
         raise

@@ -4,6 +4,8 @@ import json
 import os
 import sys
 import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeAlias
 
@@ -12,21 +14,32 @@ from assay.core.errors import InputError
 Source: TypeAlias = str | os.PathLike[str]
 
 MOST_UNPACKED_BYTES = 4 << 30
+_USUAL_EXPANSION = 100
 
 
 def source_name(path: Source) -> str:
     return "standard input" if path == "-" else os.fspath(path)
 
 
+@contextmanager
+def in_memory(name: object) -> Iterator[None]:
+    """Blames a lack of memory on the file that is being read."""
+    try:
+        yield
+    except MemoryError:
+        raise InputError(f"{name} does not fit in memory; split it, or allow the job more memory") from None
+
+
 def read_bytes(path: Source) -> bytes:
     """The contents of `path`, or of standard input for "-", with gzip undone."""
     name = source_name(path)
-    try:
-        data = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
-    except OSError as error:
-        raise InputError(f"cannot read {name}: {error.strerror}") from None
-    if data.startswith(b"\x1f\x8b"):
-        data = _unpack(data, name)
+    with in_memory(name):
+        try:
+            data = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
+        except OSError as error:
+            raise InputError(f"cannot read {name}: {error.strerror}") from None
+        if data.startswith(b"\x1f\x8b"):
+            data = _unpack(data, name)
     if not data or data.isspace():
         raise InputError(f"{name} is empty")
     return data
@@ -37,12 +50,17 @@ def _unpack(data: bytes, name: str) -> bytes:
     import io
     import zlib
 
-    unpacked = io.BytesIO()
+    unpacked, usual = io.BytesIO(), min(_USUAL_EXPANSION * len(data), MOST_UNPACKED_BYTES)
     try:
         with gzip.open(io.BytesIO(data)) as stream:
             while unpacked.write(stream.read(1 << 24)):
-                if unpacked.tell() > MOST_UNPACKED_BYTES:
-                    raise InputError(f"{name} unpacks to more than 4 GiB; unpack it first, or use Parquet")
+                if unpacked.tell() > usual:
+                    # A small file must not fill the memory only to be refused, so measure the rest first.
+                    if (usual := stream.seek(MOST_UNPACKED_BYTES + 1)) > MOST_UNPACKED_BYTES:
+                        raise InputError(
+                            f"{name} unpacks to more than 4 GiB; unpack it first, or use Parquet"
+                        )
+                    stream.seek(unpacked.tell())
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"{name} is a damaged or cut-short gzip file: {error}") from None
     return unpacked.getvalue()

@@ -3,6 +3,8 @@
 import io
 import json
 import re
+from collections import Counter
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,13 +13,15 @@ import polars as pl
 from assay.core.errors import InputError, a_few
 from assay.readers.delimited import read_delimited
 from assay.readers.sources import as_utf8
-from assay.readers.table_layout import SAMPLE_ROWS, Sheet, find_header, text_sheet
+from assay.readers.table_layout import SAMPLE_ROWS, Sheet, check_process, find_header, text_sheet
 
 if TYPE_CHECKING:
     from fastexcel import ExcelReader
 
 # JSON under a stray line or two is still JSON, whose reader names the line at fault.
 _JSON_START = re.compile(rb'\s*((#|//|`).*\n\s*){0,5}(\[\s*)?\{\s*["}]')
+_JSON_KEY = re.compile(rb'"[^"\\]*"\s*:')
+_SAMPLE_KEYS, _MOST_SPARSE_CELLS = 20_000, 50_000_000
 
 
 def first_line(error: BaseException) -> str:
@@ -30,6 +34,7 @@ def is_json(text: bytes) -> bool:
 
 def read_sheet(data: bytes, name: str, tab: str | None = None) -> Sheet:
     """`tab` names one sheet of a workbook."""
+    check_process(name)
     if data.startswith(b"PAR1"):
         return read_parquet(data, name)
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
@@ -41,6 +46,7 @@ def read_sheet(data: bytes, name: str, tab: str | None = None) -> Sheet:
 
 
 def read_parquet(source: bytes | Path, name: str) -> Sheet:
+    check_process(name)
     try:
         frame = pl.scan_parquet(source, glob=False, hive_partitioning=False)
         return Sheet(frame.collect_schema().names(), frame, lambda row: f"row {row + 1}")
@@ -54,6 +60,7 @@ def _read_json(text: bytes, name: str) -> Sheet:
     def lines() -> list[tuple[int, bytes]]:
         return [(number, line) for number, line in enumerate(text.split(b"\n"), 1) if line.strip()]
 
+    _refuse_keys_that_are_data(text, name)
     is_array = text[:4096].lstrip().startswith(b"[")
     try:
         if is_array:
@@ -65,6 +72,18 @@ def _read_json(text: bytes, name: str) -> Sheet:
         for number, line in [(1, text)] if is_array else lines():
             _refuse_bad_json(line, name, number)
         raise InputError(f"{name} is not a table of JSON objects: {first_line(error)}") from None
+
+
+def _refuse_keys_that_are_data(text: bytes, name: str) -> None:
+    """Every key at any depth becomes a column, so keys such as tokens or ids would cost rows x rows."""
+    keys = Counter(key[0] for key in islice(_JSON_KEY.finditer(text, 0, 1 << 22), _SAMPLE_KEYS))
+    for commonest, uses in keys.most_common(1):
+        is_sparse = len(keys) * uses > 20 * keys.total()
+        if is_sparse and len(keys) * text.count(commonest) > _MOST_SPARSE_CELLS:
+            raise InputError(
+                f"{name} has {len(keys):,} different keys in its first records, such as "
+                f"{next(reversed(keys)).decode().rstrip(': '):.60}; remove the fields whose keys vary"
+            )
 
 
 def _refuse_bad_json(text: bytes, name: str, line: int) -> None:
@@ -81,15 +100,27 @@ def _refuse_bad_json(text: bytes, name: str, line: int) -> None:
 
 
 def _read_workbook(data: bytes, name: str, tab: str | None) -> Sheet:
+    import zipfile
+    import zlib
+
     import fastexcel
 
+    from assay.readers.workbook_size import check_workbook
+
+    damage = zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError
     try:
+        if data.startswith(b"PK"):
+            check_workbook(data, name)
         book = fastexcel.read_excel(data)
         if tab is not None and tab not in book.sheet_names:
             raise InputError(f"{name} has no sheet {tab!r}; its sheets are {a_few(book.sheet_names, 20)}")
         grids = {title: _read_grid(book, title) for title in ([tab] if tab else book.sheet_names)}
-    except fastexcel.FastExcelError as error:
-        raise InputError(f"{name} is not a readable xlsx workbook: {first_line(error)}") from None
+    except InputError:
+        raise
+    except (fastexcel.FastExcelError, *damage) as error:
+        raise InputError(
+            f"{name} is not a readable xlsx workbook ({first_line(error)}); save it again, or give CSV"
+        ) from None
     tables = [title for title, grid in grids.items() if grid.width > 1 and grid.height > 1]
     if len(tables) > 1:
         raise InputError(f"{name} has tables on sheets {a_few(tables)}; name one, as in '{name}#{tables[0]}'")

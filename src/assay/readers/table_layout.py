@@ -1,8 +1,10 @@
 """Where a table starts among a file's first rows, what its columns are called, and which rows are data."""
 
+import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from statistics import median_high
 
 import polars as pl
@@ -25,6 +27,18 @@ class Sheet:
     """Where a row of the frame is in the file: `line 12`."""
     decimal_comma: bool = False
     """1,234 is a little over one, as it is between semicolons."""
+
+
+_first_process_to_read = cache(os.getpid)
+
+
+def check_process(name: str) -> None:
+    """A forked child inherits Polars' readers without their threads, and would wait for them for ever."""
+    if _first_process_to_read() != os.getpid():
+        raise InputError(
+            f"cannot read {name} in a process that was forked after a table was read; "
+            "read it before the fork, or start workers with multiprocessing_context='spawn'"
+        )
 
 
 def filled(row: Sequence[str | None]) -> int:

@@ -9,12 +9,13 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from assay.core.arrays import Floats
 from assay.core.errors import InputError, a_few
 from assay.readers.cells import Column, Values
-from assay.readers.sources import Source, read_bytes, source_name
+from assay.readers.sources import Source, in_memory, read_bytes, source_name
 from assay.readers.table_formats import first_line, read_sheet
 from assay.readers.table_layout import Sheet
 
@@ -147,12 +148,20 @@ def read_table(path: Source) -> Table:
     """Reads a file, or standard input for "-". `book.xlsx#Sheet2` names one sheet of a workbook."""
     in_book = re.fullmatch(r"(?i)(.+\.xls[xmb]?)#(.+)", os.fspath(path))
     file, tab = in_book.groups() if in_book and not Path(path).exists() else (path, None)
-    table = Table(source_name(path), read_sheet(read_bytes(file), source_name(file), tab))
-    if not len(table):
+    with in_memory(source_name(file)):
+        table = Table(source_name(path), read_sheet(read_bytes(file), source_name(file), tab))
+    if not (rows := len(table)):
         raise InputError(
             f"{table.name} has no rows under its header {a_few(name[:60] for name in table.columns)}"
         )
+    check_room(table.name, rows)
     return table
+
+
+def check_room(name: str, rows: int) -> None:
+    """Polars aborts the process when memory is refused, so ask first for the two columns of any job."""
+    with in_memory(f"{name}, with {rows:,} rows,"):
+        np.empty((rows, 2))
 
 
 def _ids(table: Table, id: str) -> pl.Series:

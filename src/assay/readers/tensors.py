@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,9 @@ _DAMAGE = (
     NotImplementedError,
     RuntimeError,
     OverflowError,
+    TokenError,
+    SyntaxError,
+    TypeError,
 )
 _SPELLINGS = {"query": "q", "queries": "q", "key": "k", "keys": "k", "value": "v", "values": "v"}
 _ROLE = r"(approx_)?(q|k|v|quer(?:y|ies)|keys?|values?|(?<=approx_)output|mask|bias)(?:_states)?"

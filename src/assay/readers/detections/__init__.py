@@ -13,6 +13,7 @@ from assay.readers.detections import coco
 from assay.readers.detections.class_names import is_yaml, read_names
 from assay.readers.detections.layout import Layout as Layout
 from assay.readers.detections.pictures import files_by_image
+from assay.readers.sources import in_memory
 from assay.tasks.detection.records import Dataset, Detections, IouType
 
 _NO_OPTIONS = Layout()
@@ -21,7 +22,8 @@ _NO_OPTIONS = Layout()
 def read_truth(source: Any, iou_type: IouType = "bbox", layout: Layout = _NO_OPTIONS) -> Dataset:
     """From COCO JSON or its loaded dict, a folder of VOC XML or of text files, or YOLO's data.yaml."""
     if not _is_per_image(source):
-        return coco.read_truth(source, iou_type)
+        with in_memory(_name(source, "truth")):
+            return coco.read_truth(source, iou_type)
     from assay.readers.detections import text_boxes, voc, yolo
 
     _boxes_only(source, iou_type)
@@ -56,7 +58,8 @@ def read_detections(
             {"image_id": row[0], "bbox": row[1:5], "score": row[5], "category_id": row[6]}
             for row in source.tolist()
         ]
-    found = coco.read_results(source, dataset, iou_type, names)
+    with in_memory(_name(source, "pred")):
+        found = coco.read_results(source, dataset, iou_type, names)
     if iou_type == "keypoints" and not len(found):
         found = replace(
             found, keypoints=None if dataset.truths.keypoints is None else dataset.truths.keypoints[:0]
@@ -78,6 +81,10 @@ def check_formats(truth: Any, models: Sequence[Any], layout: Layout) -> None:
             raise InputError(
                 f"`{option}` is {given}, but COCO's boxes are always xywh; convert them, or leave it out"
             )
+
+
+def _name(source: Any, role: str) -> object:
+    return source if isinstance(source, str | os.PathLike) else role
 
 
 def _is_per_image(source: Any) -> bool:

@@ -64,12 +64,14 @@ def read_truth(files: Mapping[str, str]) -> Dataset:
 
 def _parse(path: str) -> ElementTree.Element:
     text = file_text(path).decode().lstrip()
+    if not text:
+        raise InputError(f"{path} is empty; write it again, or move it out of the folder")
     if "<!ENTITY" in text:
         raise InputError(f"{path} declares XML entities, which are not expanded; write their text in place")
     try:
         root = ElementTree.fromstring(text)
     except ElementTree.ParseError as error:
-        raise InputError(f"{path} is not valid XML: {error}") from None
+        raise InputError(f"{path} is not valid XML: {error}; correct it, or write it again") from None
     if root.tag != "annotation":
         raise InputError(
             f"{path} is not Pascal VOC's XML, which starts with <annotation>; move it out of the folder"

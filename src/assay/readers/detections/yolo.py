@@ -56,8 +56,10 @@ def _validation_split(source: Path, layout: Layout) -> Split:
         raise InputError(
             f"{source} does not give one `val` folder; give the labels folder, with this file as `names`"
         )
+    if not isinstance(root := settings.get("path", ""), str):
+        raise InputError(f"{source}: `path` is not the name of one folder; correct it, or leave it out")
     # `path` is often of the machine that trained, and some exports start `val` with a needless `../`.
-    places = [here / str(settings.get("path", "")) / val, here / val, here / val.removeprefix("../")]
+    places = [here / root / val, here / val, here / val.removeprefix("../")]
     place = next((place for place in places if place.exists() or _labels_of(place).is_dir()), None)
     if place is None:
         raise InputError(
