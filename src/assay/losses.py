@@ -55,7 +55,8 @@ def _score(name: str, truth: ArrayLike, pred: ArrayLike, options: Any, **own: An
         raise InputError(
             f"reduction is {reduction!r}; use 'mean', 'none' or, except for a root or power, 'sum'"
         )
-    given = one_prediction(truth, pred, options.pop("logits", None), options.pop("probabilities", None))
+    logits, probabilities = options.pop("logits", None), options.pop("probabilities", None)
+    given = one_prediction(truth, pred, logits, probabilities, weight=weight)
     if unknown := options.keys() - {*recipe.options, "labels", "positive", "class_axis"}:
         raise TypeError(f"{name}() got an unexpected keyword argument {min(unknown)!r}")
     terms = recipe.terms(truth, given, LossSettings(**options, **own) if options or own else DEFAULTS)

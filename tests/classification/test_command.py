@@ -142,7 +142,7 @@ def test_a_failed_gate_sets_the_status():
         ((*BINARY, "--threshold", "recall"), "in quotes"),
         (("--truth", "malignant", "--pred", "malignant", "--confidence", "tree,logistic"), "one column"),
         ((*BINARY, "--against", CANCER), "--against-file"),
-        ((*BINARY, "--top-k", "one"), "whole numbers"),
+        ((*BINARY, "--top-k", "one"), "give numbers with commas"),
     ],
 )
 def test_bad_input_ends_in_one_line(options, message):

@@ -126,7 +126,7 @@ def test_the_gallery_shows_the_worst_slice():
         (lambda a: assay.hd95(a, a, percentile="mean"), "larger"),
         (lambda a: assay.segment([a], [a], distances=True, tolerance=-1), "0 or more"),
         (lambda a: assay.segment([a], [a], tolerance=1), "ask for them with distances"),
-        (lambda a: assay.segment([a], [a], truth_folder="masks"), "is for panoptic files"),
+        (lambda a: assay.segment([a], [a], truth_folder="masks"), "only for panoptic files"),
         (lambda a: assay.segment([a], [a], require="hd95<3"), "ask for it with metrics"),
     ],
 )

@@ -107,9 +107,9 @@ def test_units_without_a_slice_value_are_kept():
 
 def test_a_side_table_is_ambiguous_only_for_the_names_that_clash():
     source = {"day/a.jpg": 1, "day/b.jpg": 2, "night/b.jpg": 3}
-    assert in_order(source, ["a"]) == [1]
+    assert in_order(source, "by", [["a"]], False) == [1]
     with pytest.raises(InputError, match=r"1 of the units \('b'\)"):
-        in_order(source, ["a", "b"])
+        in_order(source, "by", [["a", "b"]], False)
 
 
 def test_whole_scores_that_floats_would_merge_are_refused():

@@ -121,7 +121,7 @@ def test_report(job, tmp_path, visit):
     drawn = page.eval_on_selector_all(".chart", "all => all.map(each => each.id)")
     assert set(drawn) >= {f"chart-{kind}" for kind in charts}
     if job == "attention":
-        assert page.inner_text("h1") == "<b>x.npz"
+        assert page.inner_text("h1").endswith("/<b>x.npz")
     else:
         assert SCRIPT in page.inner_text(".details")
     check_sorting(page.locator(".summary").first)

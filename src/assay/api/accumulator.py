@@ -8,6 +8,7 @@ from typing import Any, Generic, Self, TypeAlias, TypeVar, Unpack
 
 import numpy as np
 
+from assay.api.arguments import rivals_of
 from assay.api.report import Report, ReportOptions, settled
 from assay.core.arrays import Array, ArrayLike, Flags
 from assay.core.errors import InputError
@@ -41,11 +42,12 @@ class Accumulator(ABC, Generic[Batch]):
     def _study(self, batches: Sequence[Batch], units: Units, options: Options) -> Study:
         """Everything kept so far as evidence. Repeated ids are still in: see `gathered`."""
 
-    def _keep(self, batch: Batch, units: Units) -> None:
+    def _keep(self, batch: Batch, units: Units) -> Self:
         if units.count:
             with KEEPING:
                 self._check_fits(batch, units)
                 self._kept.append((batch, units))
+        return self
 
     def _check_fits(self, batch: Batch, units: Units) -> None:
         """Refuses a batch that is unlike the earlier ones. A task may add checks of its own."""
@@ -88,14 +90,14 @@ class Accumulator(ABC, Generic[Batch]):
     ) -> Report:
         """The figures so far. `against` is another model's accumulator, or several by name."""
         _, _, settings = settled(options)
-        rivals = against if isinstance(against, Mapping) else {} if against is None else {"other": against}
+        rivals = rivals_of(against, paths=False)
         if strays := [
             type(rival).__name__ for rival in rivals.values() if not isinstance(rival, Accumulator)
         ]:
             raise InputError(
                 f"against takes an accumulator or a dict of them, not {strays[0]}; reports go to compare"
             )
-        studies = {str(name): rival._whole_study(settings) for name, rival in rivals.items()}
+        studies = {name: rival._whole_study(settings) for name, rival in rivals.items()}
         return Report.of(self._whole_study(settings), studies, options)
 
     def _whole_study(self, options: Options) -> Study:

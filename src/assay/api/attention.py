@@ -1,10 +1,11 @@
 """Attention diagnostics: the job and the accumulator."""
 
-import os
+import re
 from collections.abc import Mapping, Sequence
-from typing import Any, TypedDict, Unpack
+from typing import Any, Self, TypedDict, Unpack
 
 from assay.api.accumulator import Accumulator, gathered, is_empty
+from assay.api.arguments import is_path, rivals_of, stated, take
 from assay.api.report import Report, ReportOptions, settled
 from assay.core.arrays import ArrayLike
 from assay.core.errors import InputError, a_few
@@ -16,6 +17,9 @@ from assay.tasks.attention.layer import TOKEN_MASKS
 from assay.tasks.attention.model import Heads, reduce_batch
 from assay.tasks.attention.settings import AttentionSettings
 from assay.tasks.attention.study import study
+
+# Libraries disagree on what true means in these, so none is guessed at.
+_MISNAMED_MASK = re.compile(r"(?i)(attn?|(key_)?pad(ding)?|key|src|causal)_?mask|att(n|ention)_?bias")
 
 
 class Settings(TypedDict, total=False):
@@ -52,7 +56,8 @@ class Inputs(UnitColumns, total=False):
 
 
 class JobOptions(Settings, Inputs, ReportOptions, total=False):
-    pass
+    id: str | None
+    """The file's array of ids."""
 
 
 class Attention(Accumulator[Heads]):
@@ -63,7 +68,7 @@ class Attention(Accumulator[Heads]):
 
     def update(
         self, q: ArrayLike, k: ArrayLike = None, v: ArrayLike = None, **inputs: Unpack[Inputs]
-    ) -> None:
+    ) -> Self:
         """Each of q, k and v is [batch, heads, tokens, dim], or a list or dict of those by layer.
 
         q may instead be the path of an .npz or .safetensors file, whose arrays `by`, `group`, `weight` and
@@ -71,13 +76,14 @@ class Attention(Accumulator[Heads]):
         """
         if unknown := inputs.keys() - Inputs.__annotations__.keys():
             raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-        given = {name: value for name, value in {"k": k, "v": v, **inputs}.items() if value is not None}
-        if isinstance(q, str | os.PathLike):
+        given = stated({"k": k, "v": v, **inputs})
+        if is_path(q):
             self._read(q, given)
         elif k is None:
             raise InputError("give k as well as q, or the path of a file that holds both")
         elif not (is_empty(q) and is_empty(k)):
             self._reduce({"q": q, **given})
+        return self
 
     def _reduce(self, given: dict[str, Any]) -> None:
         columns = {name: given.pop(name, None) for name in UnitColumns.__annotations__}
@@ -93,6 +99,11 @@ class Attention(Accumulator[Heads]):
                 if not {"q", "k"} <= found.keys():
                     raise InputError(
                         f"name the arrays q, k and v, or like layers.0.q; they are {a_few(tensors, 12)}"
+                    )
+                if strays := [name for name in tensors if _MISNAMED_MASK.fullmatch(name)]:
+                    raise InputError(
+                        f"{strays[0]!r} would go unused; name it attention_mask (1 for a token, 0 for "
+                        "padding), mask (true where a query may attend) or bias (added to the logits)"
                     )
                 named = {
                     name: _stored(tensors, name, given[name])
@@ -121,9 +132,10 @@ class Attention(Accumulator[Heads]):
 
 def _stored(tensors: Mapping[str, Any], option: str, value: Any) -> Any:
     """An option that names the file's arrays becomes those arrays. Any other stays as it is."""
-    if not isinstance(value, str):
+    listed = value if isinstance(value, list | tuple) and option in ("by", "group") else [value]
+    if not all(isinstance(name, str) for name in listed) or (len(listed) > 1 and listed[0] not in tensors):
         return value
-    names = [value] if value in tensors else value.split(",")
+    names = [name for part in listed for name in ([part] if part in tensors else part.split(","))]
     if missing := [name for name in names if name not in tensors]:
         raise InputError(f"{option} names the array {missing[0]!r}, but there are only {a_few(tensors, 12)}")
     return {name: tensors[name] for name in names} if option in ("by", "group") else tensors[value]
@@ -139,23 +151,22 @@ def attention(
 ) -> Report:
     """Which heads are going wrong, from Q, K and V as `Attention.update` takes them.
 
-    `against` is another model on the same sequences: a path, a tuple (q, k, v), or several of those by name.
+    `against` is another model on the same sequences: a path, a tuple (q, k, v), or several by name.
     """
     rest: Any = dict(options)
-    settings, inputs = (
-        {name: rest.pop(name) for name in kind.__annotations__ if name in rest} for kind in (Settings, Inputs)
-    )
+    settings, inputs = take(rest, Settings), take(rest, Inputs) | stated({"ids": rest.pop("id", None)})
+    if is_path(q):
+        rest.setdefault("name", str(q))
     settled(rest)
-    meter = Attention(**settings)
-    meter.update(q, k, v, **inputs)
+    meter = Attention(**settings).update(q, k, v, **inputs)
     shared: Any = {name: value for name, value in inputs.items() if not name.startswith("approx")}
     rivals = {}
-    for name, rival in (against if isinstance(against, Mapping) else {"other": against}).items():
+    for name, rival in rivals_of(against).items():
         if isinstance(rival, list):
             raise InputError(
                 "against is a list, which could be layers; give a tuple (q, k, v), or several by name"
             )
-        if rival is not None:
-            rivals[name] = Attention(**settings)
-            rivals[name].update(*(rival if isinstance(rival, tuple) else [rival]), **shared)
+        rivals[name] = Attention(**settings).update(
+            *(rival if isinstance(rival, tuple) else [rival]), **shared
+        )
     return meter.report(against=rivals, **rest)

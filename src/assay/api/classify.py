@@ -1,9 +1,9 @@
 """Classification as a whole job."""
 
 from collections.abc import Mapping
-from os import PathLike
 from typing import Any, Unpack
 
+from assay.api.arguments import is_path, rivals_of, stated, take
 from assay.api.classify_meter import Classification
 from assay.api.report import Report, ReportOptions, settled
 from assay.core.arrays import ArrayLike
@@ -45,30 +45,24 @@ def classify(
     pattern is read in pieces: on a cluster if `client` is a Dask client or a scheduler's address.
     """
     options: Any = dict(keywords)
-    settings: Any
-    others: Any
-    settings, others = (
-        {name: value for name in kind.__annotations__ if (value := options.pop(name, None)) is not None}
-        for kind in (SettingOptions, TableOptions)
-    )
+    settings, others = (stated(take(options, kind)) for kind in (SettingOptions, TableOptions))
     settled(options)
     meter = Classification(**settings)
-    asked = {"score": score, "logits": logits, "pred": pred, "confidence": confidence}
-    outputs = {kind: values for kind, values in asked.items() if values is not None}
+    outputs = stated({"score": score, "logits": logits, "pred": pred, "confidence": confidence})
     if truth is None:
         if len(given) != 1:
             raise InputError("give the truth, and then the model's output by name: score=, logits= or pred=")
         truth, given = given[0], ()
     if paths := (*given, *_several(others.pop("table", ()))):
         return _of_tables(paths, truth, outputs, against, others, meter, options)
-    if isinstance(truth, str | PathLike) or others.keys() - UnitColumns.__annotations__.keys():
+    if is_path(truth) or others.keys() - UnitColumns.__annotations__.keys():
         raise InputError(
             "names of columns, id, against_file and client go with a table, "
             "as in classify('t.csv', truth='label', score='p')"
         )
     meter.update(truth, **outputs, **others)
     kind = next(iter(outputs))
-    models = against if isinstance(against, Mapping) else {} if against is None else {"other": against}
+    models = rivals_of(against, paths=False)
     rivals = {name: meter._rival().update(truth, **{kind: one}, **others) for name, one in models.items()}
     return meter.report(against=rivals, **options)
 
@@ -96,7 +90,7 @@ def _of_tables(
     names += [
         one for some in lists.values() for one in (some.values() if isinstance(some, Mapping) else some)
     ]
-    if "ids" in others or not all(isinstance(name, str | PathLike) for name in names):
+    if "ids" in others or not all(map(is_path, names)):
         raise InputError(
             "with a table, give its path, and the names of its columns as truth, score, id and the rest"
         )

@@ -62,8 +62,7 @@ class Classification(Accumulator[Batch]):
         outputs = {"score": score, "logits": logits, "pred": pred, "confidence": confidence}
         check_same_index(truth=truth, **outputs, **units)
         batch = reduce_batch(truth, self.settings, **outputs)
-        self._keep(batch, Units.of(len(batch), **units))
-        return self
+        return self._keep(batch, Units.of(len(batch), **units))
 
     def _check_fits(self, batch: Batch, units: Units) -> None:
         super()._check_fits(batch, units)

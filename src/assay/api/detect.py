@@ -3,13 +3,14 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 
 from assay.api.accumulator import Accumulator
+from assay.api.arguments import is_path, rivals_of, stated, take
 from assay.api.detect_batches import Batch, records
 from assay.api.report import Report, ReportOptions, settled
-from assay.api.side_table import SideOptions, unit_columns
-from assay.core.arrays import ArrayLike, as_array
+from assay.api.side_table import SideOptions, array_columns, unit_columns
+from assay.core.arrays import ArrayLike
 from assay.core.errors import InputError
 from assay.core.units import UnitColumns, Units
 from assay.metrics.boxes import BoxFormat, check_format
@@ -50,7 +51,7 @@ class Detection(Accumulator[Batch]):
         formats = box_format, truth_box_format or box_format
         for own in formats:
             check_format(own)
-        if isinstance(names, str | os.PathLike):
+        if is_path(names):
             raise InputError(
                 "with arrays, `names` is a list of the classes' names, or a dict of them by label"
             )
@@ -67,7 +68,7 @@ class Detection(Accumulator[Batch]):
 
     def update(
         self, truth: Image | Sequence[Image], pred: Image | Sequence[Image], **columns: Unpack[UnitColumns]
-    ) -> None:
+    ) -> Self:
         """Adds some images: for each, a dict of the truth and a dict of the detections.
 
         Both have `labels`, and `boxes`, `masks` or `keypoints` as the IoU type needs. Detections have
@@ -85,7 +86,7 @@ class Detection(Accumulator[Batch]):
             side(truths, "truth", settings.protocol.iou_type, settings.truth_box_format),
             side(preds, "pred", settings.protocol.iou_type, settings.box_format),
         )
-        self._keep(batch, Units.of(len(truths), **columns))
+        return self._keep(batch, Units.of(len(truths), **columns))
 
     def _study(self, batches: Sequence[Batch], units: Units, options: Options) -> Study:
         return study(*records(batches, units, dict(self.settings.names)), self.settings)
@@ -138,16 +139,16 @@ def detect(
     """
     given: dict[str, Any] = dict(options)
     request, layout, columns = (
-        {key: value for key in kind.__annotations__ if (value := given.pop(key, None)) is not None}
-        for kind in (RequestOptions, LayoutOptions, SideOptions)
+        stated(take(given, kind)) for kind in (RequestOptions, LayoutOptions, SideOptions)
     )
-    reporting: Any = {"name": _model_name(pred, "model"), **given}
+    reporting: Any = {"name": os.fspath(pred), **given} if is_path(pred) else given
     _, _, settings = settled(reporting)
-    rivals = {} if against is None else {_model_name(against, "other"): against}
-    if isinstance(against, Mapping) and not {"annotations", "labels"} & against.keys():
-        rivals = {str(name): rival for name, rival in against.items()}
-    elif isinstance(against, list | tuple) and against and all(_model_name(one, "") for one in against):
-        rivals = {os.fspath(path): path for path in against}
+    is_one_model = isinstance(against, Mapping) and {"annotations", "labels"} & against.keys()
+    rivals = (
+        {"other": against}
+        if is_one_model or (isinstance(against, list) and not against)
+        else rivals_of(against)
+    )
     models = [pred, *rivals.values()]
     if isinstance(truth, list | tuple) or (isinstance(truth, Mapping) and "labels" in truth):
         studies = [
@@ -158,10 +159,6 @@ def detect(
     else:
         studies = list(_of_files(truth, models, Request.of(**request), layout, columns))
     return Report.of(studies[0], dict(zip(rivals, studies[1:], strict=True)), reporting)
-
-
-def _model_name(source: Any, default: str) -> str:
-    return os.fspath(source) if isinstance(source, str | os.PathLike) else default
 
 
 def _of_arrays(
@@ -175,10 +172,8 @@ def _of_arrays(
     for key in sorted(layout.keys() - {field.name for field in fields(Settings)}):
         raise InputError(f"{key} describes files, but the truth is arrays; leave it out")
     meter, truths = Detection(**request, **layout), per_image(truth, "truth")
-    ids = _image_ids(truths, per_image(pred, "pred")) if ids is None else as_array(ids, "ids").tolist()
-    keyed = unit_columns(ids or range(len(truths)), **columns)
-    meter.update(truths, pred, **(keyed | UnitColumns(ids=ids)))
-    return meter
+    ids = _image_ids(truths, per_image(pred, "pred")) if ids is None else ids
+    return meter.update(truths, pred, **array_columns(ids, columns))
 
 
 def _of_files(

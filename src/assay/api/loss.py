@@ -1,10 +1,12 @@
 """Losses with intervals, slices, comparisons and the worst rows: the job and the accumulator."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
-from typing import Any, Unpack
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Self, Unpack
 
 from assay.api.accumulator import Accumulator, Columns, gathered, is_empty
+from assay.api.arguments import is_path, rivals_of, take
 from assay.api.report import Report, settled
 from assay.core.arrays import ArrayLike
 from assay.core.errors import InputError, a_few
@@ -16,7 +18,7 @@ from assay.stats.options import Options
 from assay.tasks.losses.registry import LOSSES
 from assay.tasks.losses.settings import DEFAULTS, LossSettings
 from assay.tasks.losses.study import reduce_batch, study
-from assay.tasks.losses.terms import one_prediction
+from assay.tasks.losses.terms import one_prediction, stated_prediction
 
 WORST_ROWS = 10
 _SHORT_NAMES = {
@@ -44,7 +46,12 @@ def loss_names(loss: str | Sequence[str]) -> tuple[str, ...]:
 def _idle(names: Sequence[str]) -> set[str]:
     """The options that belong to other losses alone."""
     every = {option for recipe in LOSSES.values() for option in recipe.options}
-    return every.difference(*(LOSSES[name].options for name in names))
+    idle = every.difference(*(LOSSES[name].options for name in names))
+    return idle if _has_classes(names) else idle | {"positive"}
+
+
+def _has_classes(names: Sequence[str]) -> bool:
+    return any("ignore_index" in LOSSES[name].options for name in names)
 
 
 class Loss(Accumulator[Columns]):
@@ -70,12 +77,12 @@ class Loss(Accumulator[Columns]):
         logits: ArrayLike = None,
         probabilities: ArrayLike = None,
         **columns: Unpack[UnitColumns],
-    ) -> None:
-        given, names = one_prediction(truth, pred, logits, probabilities), self.settings.loss
+    ) -> Self:
+        given, names = one_prediction(truth, pred, logits, probabilities, **columns), self.settings.loss
         if is_empty(truth) and is_empty(given.values):
-            return
+            return self
         batch = reduce_batch(truth, given, names, self.settings)
-        self._keep(batch, Units.of(len(batch[names[0]]), **columns))
+        return self._keep(batch, Units.of(len(batch[names[0]]), **columns))
 
     def _study(self, batches: Sequence[Columns], units: Units, options: Options) -> Study:
         if any(batch.keys() != batches[0].keys() for batch in batches):
@@ -87,34 +94,56 @@ class Loss(Accumulator[Columns]):
 
 
 def loss(
-    truth: ArrayLike,
-    pred: ArrayLike = None,
-    *,
+    *given: ArrayLike,
     loss: str | Sequence[str],
+    truth: ArrayLike = None,
+    pred: ArrayLike = None,
     logits: ArrayLike = None,
     probabilities: ArrayLike = None,
+    **options: Any,
+) -> Report:
+    """Mean losses with intervals, and the worst rows.
+
+        loss(truth, pred, loss="mse")                           arrays
+        loss("t.csv", truth="y", logits="logit_*", loss="ce")   columns of a table, or of two joined by `id`
+
+    `against` is another model's predictions, of the same kind, or several by name. The other options are
+    those of `Loss`, `update` and `report`; with tables, those of `assay loss`.
+    """
+    if truth is None and 0 < len(given) <= 1 + (pred is None):
+        (truth, pred), given = (*given, pred)[:2], ()
+    if truth is None or (is_path(truth) and not given):
+        raise InputError(
+            "give the truth and the predictions, or a table and its columns: "
+            "loss('t.csv', truth='y', pred='p', loss='mse')"
+        )
+    predicted, job = stated_prediction(pred, logits, probabilities), partial(_of_arrays, loss=loss)
+    if not given:
+        return job(truth, **{predicted.kind: predicted.values}, **options)
+    from assay.api.loss_table import of_tables
+
+    return of_tables(job, given, truth, predicted, has_classes=_has_classes(loss_names(loss)), **options)
+
+
+def _of_arrays(
+    truth: ArrayLike,
+    *,
+    loss: str | Sequence[str],
     metrics: str | Sequence[str] | None = None,
     against: ArrayLike | Mapping[str, ArrayLike] = None,
     **options: Any,
 ) -> Report:
-    """Mean losses with intervals, and the worst rows. `options` are those of `Loss`, `update` and `report`.
-
-    `against` is another model's predictions, of the same kind, or several by name.
-    """
-    settings = {field.name: options.pop(field.name) for field in fields(_Job) if field.name in options}
-    columns = {name: options.pop(name) for name in UnitColumns.__annotations__ if name in options}
+    [kind] = options.keys() & {"pred", "logits", "probabilities"}
+    values, settings, columns = options.pop(kind), take(options, _Job), take(options, UnitColumns)
     settled(options)  # type: ignore[arg-type]
     names = loss_names(metrics or loss)
     if missing := set(names) - set(loss_names(loss)):
         raise InputError(f"metrics has {min(missing)}, which is not in loss; add it there")
     for option in _idle(names) - _idle(loss_names(loss)):
         settings.pop(option, None)
-    kind, values = one_prediction(truth, pred, logits, probabilities)
 
     def scored(predictions: ArrayLike) -> Loss:
-        meter = Loss(names, **settings)
-        meter.update(truth, **{kind: predictions}, **columns)
-        return meter
+        return Loss(names, **settings).update(truth, **{kind: predictions}, **columns)
 
-    rivals = against if isinstance(against, Mapping) else {} if against is None else {"other": against}
-    return scored(values).report(against={name: scored(rival) for name, rival in rivals.items()}, **options)
+    rivals = {name: scored(rival) for name, rival in rivals_of(against, paths=False).items()}
+    return scored(values).report(against=rivals, **options)

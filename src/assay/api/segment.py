@@ -1,20 +1,21 @@
 """The segmentation job, on folders, files or arrays."""
 
 import math
-import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, TypedDict, TypeVar, Unpack
 
 import numpy as np
 
+from assay.api.arguments import is_path, refuse_idle, rivals_of, stated, take
 from assay.api.report import Report, ReportOptions, settled
 from assay.api.segment_meter import Files, Segmentation
 from assay.api.segment_options import LabelOptions
-from assay.api.side_table import SideOptions, unit_columns
-from assay.core.arrays import Array, ArrayLike, as_array
+from assay.api.side_table import SideOptions, array_columns, unit_columns
+from assay.core.arrays import Array, ArrayLike
 from assay.core.errors import InputError
+from assay.core.lists import figure_names
 from assay.core.threads import spans
 from assay.engines.shards import map_shards
 from assay.readers.folders import file_name, pair_files
@@ -86,16 +87,13 @@ def segment(
     address. For the other options, see `LabelOptions`, `FileOptions`, `SideOptions` and `ReportOptions`.
     """
     rest: Any = dict(options)
-    labels, files, side = (_taken(rest, kind) for kind in (LabelOptions, FileOptions, SideOptions))
+    labels, files, side = (stated(take(rest, kind)) for kind in (LabelOptions, FileOptions, SideOptions))
     settled(rest)
-    on_files = _is_path(truth)
+    on_files = is_path(truth)
     spacings = labels.pop("spacing") if np.ndim(labels.get("spacing")) == 2 and not on_files else None
-    if on_files and isinstance(against, list | tuple):
-        against = {str(path): path for path in against}
-    if not isinstance(against, Mapping):
-        against = {} if against is None else {str(against) if on_files else "other": against}
+    against, metrics = rivals_of(against), None if metrics is None else figure_names(metrics)
     models = [pred if logits is None else logits, *against.values()]
-    if any(_is_path(model) != on_files for model in models) or (files.get("panoptic") and not on_files):
+    if any(is_path(model) != on_files for model in models) or (files.get("panoptic") and not on_files):
         raise InputError(
             "give the truth and the predictions all as paths, or, unless panoptic, all as arrays"
         )
@@ -105,10 +103,13 @@ def segment(
         raise InputError(
             f"{truth} is JSON; give --panoptic for COCO panoptic files, or use detect for instances"
         )
-    if not files.get("panoptic") and (folders := sorted(files.keys() & {"truth_folder", "pred_folder"})):
-        raise InputError(f"{folders[0]} is for panoptic files; give folders of label maps as truth and pred")
+    if not files.get("panoptic"):
+        refuse_idle("panoptic files", **{name: files.get(name) for name in ("truth_folder", "pred_folder")})
+    if not on_files:
+        patterns = {name: files.get(name) for name in ("truth_pattern", "pred_pattern")}
+        refuse_idle("files", client=client, **patterns)
     inputs = [truth, *models] if on_files else []
-    inputs += filter(None, [side.get("info"), *filter(_is_path, labels.values())])
+    inputs += filter(None, [side.get("info"), *filter(is_path, labels.values())])
     if files.get("per_case"):
         from assay.views.files import check_output
 
@@ -126,7 +127,7 @@ def segment(
             return _score_files(Segmentation(metrics=metrics, **labels), truth, model, files, side, client)
         meter = _OneBatch(metrics=metrics, **labels)
         given = {"pred": model} if logits is None else {"pred": pred, "logits": model}
-        meter.update(truth, **given, spacing=spacings, **_array_columns(ids, side))
+        meter.update(truth, **given, spacing=spacings, **array_columns(ids, side))
         return meter
 
     meter, *rivals = map(score, models)
@@ -139,23 +140,6 @@ def segment(
 
         write_whole(files["per_case"], to_csv(meter.per_case()), inputs)
     return report
-
-
-def _taken(options: dict[str, Any], kind: type) -> Any:
-    """Removes the options of one kind, and returns those that are set."""
-    return {name: value for name in kind.__annotations__ if (value := options.pop(name, None)) is not None}
-
-
-def _is_path(value: object) -> bool:
-    return isinstance(value, str | os.PathLike)
-
-
-def _array_columns(ids: ArrayLike, side: Any) -> Any:
-    if "info" not in side:
-        return {"ids": ids, **side}
-    if ids is None:
-        raise InputError("arrays have no names to look up in `info`; give them with ids=")
-    return unit_columns(as_array(ids, "ids").tolist(), **side)
 
 
 def over_shards(

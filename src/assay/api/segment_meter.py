@@ -55,7 +55,7 @@ class Segmentation(Accumulator[Batch]):
         logits: ArrayLike = None,
         spacing: ArrayLike = None,
         **columns: Unpack[UnitColumns],
-    ) -> None:
+    ) -> Self:
         """Adds an image, an array [case, ...], or a list of label maps of any sizes.
 
         An array of three axes is a batch of images, unless `spacing` has three values. `spacing` may also
@@ -66,12 +66,12 @@ class Segmentation(Accumulator[Batch]):
         if pred is None and self.settings.threshold is not None:
             raise InputError("threshold is for probabilities, not logits; give them as pred, or leave it out")
         if is_empty(truth) and is_empty(logits):
-            return
+            return self
         pred = decided(logits) if pred is None else pred
         spacing = self.settings.spacing if spacing is None else spacing
         stacks = list(as_stacks(truth, pred, spacing, self.settings))
         if not stacks:
-            return
+            return self
         firsts = np.cumsum([0, *(len(stack.truth) for stack in stacks)])
 
         def count(place: int) -> Tally:
@@ -83,6 +83,7 @@ class Segmentation(Accumulator[Batch]):
         with KEEPING:
             self._keep(Batch(counted, [None] * len(counted)), units)
             self._add_worst(sketches, len(counted))
+        return self
 
     def add_files(self, counted: Tally, files: Sequence[Files], columns: UnitColumns) -> None:
         """Adds cases that were counted elsewhere. Their files are read again only to draw the worst."""

@@ -4,9 +4,10 @@ import os
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict, cast
 
-from assay.core.arrays import ArrayLike
+from assay.api.arguments import stated
+from assay.core.arrays import ArrayLike, as_array, check_same_index
 from assay.core.errors import InputError, a_few
 from assay.core.units import UnitColumns
 
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class SideOptions(TypedDict, total=False):
-    """With `info`, the others name its columns. Without, they list or map a value for each unit."""
+    """With `info`, the others name its columns. Without, they map each unit's name to its value."""
 
     info: str | os.PathLike[str] | None
     id: str | None
@@ -34,17 +35,43 @@ def unit_columns(
     by: ArrayLike = None,
     group: ArrayLike = None,
     weight: ArrayLike = None,
+    ordered: bool = False,
 ) -> UnitColumns:
-    """Keywords for `Units.of`. Each of `aliases` is another name for every unit, such as its file's."""
+    """Keywords for `Units.of`. Each of `aliases` is another name for every unit, such as its file's.
+
+    `ordered` says that the caller put the units in their order, so that a plain list of values will do.
+    """
     if info is None:
         if any(isinstance(name, str) for name in (by, group, weight, id)):
             raise InputError(
                 "by, group, weight and id name the columns of a side table; give one with `info`"
             )
-        given = {"by": by, "group": group, "weight": weight}
-        columns: Any = {key: in_order(value, names) for key, value in given.items() if value is not None}
+        given = stated({"by": by, "group": group, "weight": weight})
+        columns: Any = {key: in_order(value, key, [names, *aliases], ordered) for key, value in given.items()}
         return UnitColumns(ids=list(names), **columns)  # type: ignore[typeddict-item]
     return columns_of(side_rows(names, aliases, info, id), names, by, group, weight)
+
+
+def array_columns(ids: ArrayLike, side: Any) -> UnitColumns:
+    """The same for arrays, whose units have names only if they come with `ids`."""
+    if ids is not None:
+        columns = unit_columns(as_array(ids, "ids").tolist(), **side, ordered=True)
+        check_same_index(**columns | UnitColumns(ids=ids))
+        return columns
+    if side.keys() & {"info", "id"}:
+        raise InputError("arrays have no names to look up in `info`; give them with ids=")
+    return cast(UnitColumns, side)
+
+
+def unit_numbers(
+    given: ArrayLike, option: str, namings: Sequence[Sequence[Any]], side: SideOptions, ordered: bool = False
+) -> ArrayLike:
+    """A task's own number for each unit: a column of the side table, or values as `in_order` takes them."""
+    if not isinstance(given, str):
+        return given if given is None else in_order(given, option, namings, ordered)
+    if (info := side.get("info")) is None:
+        raise InputError(f"{option} names a column of a side table; give one with `info`")
+    return side_rows(namings[0], namings[1:], info, side.get("id")).numbers(given)
 
 
 def side_rows(
@@ -64,25 +91,43 @@ def side_rows(
 
 def columns_of(table: "Table", names: Sequence[Any], by: Any, group: Any, weight: Any) -> UnitColumns:
     """The named columns of a table that has a row for each unit."""
-    from assay.api.tables import Rows
+    from assay.api.tables import Rows, listed_names
 
-    return UnitColumns(ids=list(names), **Rows(table, table).units(_names(by), _names(group), weight))
-
-
-def _names(columns: str | Sequence[str] | None) -> Sequence[str]:
-    return [columns] if isinstance(columns, str) else columns or ()
+    return UnitColumns(
+        ids=list(names), **Rows(table, table).units(listed_names(by), listed_names(group), weight)
+    )
 
 
-def in_order(column: ArrayLike, names: Sequence[Any]) -> ArrayLike:
-    """A mapping from units' names to values becomes a list. Anything else is in order already."""
-    if not isinstance(column, Mapping):
-        return column
-    values = list(column.values())
-    if all(hasattr(value, "__len__") and not isinstance(value, str) for value in values):
-        return {name: in_order(value, names) for name, value in column.items()}
-    return [
-        values[row] for row in _rows_of([str(key) for key in column], [names], "the mapping has no entry")
-    ]
+def in_order(column: ArrayLike, option: str, namings: Sequence[Sequence[Any]], ordered: bool) -> ArrayLike:
+    """A mapping or a pandas column that is keyed by the units' names becomes a list in their order."""
+
+    def placed(part: ArrayLike) -> ArrayLike:
+        return in_order(part, option, namings, ordered)
+
+    if hasattr(column, "iloc") and _is_keyed(column.index, ordered):
+        return column.iloc[_rows_of(list(map(str, column.index)), namings, f"{option} has no entry")]
+    if isinstance(column, Mapping):
+        values = list(column.values())
+        if all(map(_is_column, values)):
+            return {name: placed(value) for name, value in column.items()}
+        return [values[row] for row in _rows_of(list(map(str, column)), namings, f"{option} has no entry")]
+    if isinstance(column, list | tuple) and column and all(hasattr(part, "iloc") for part in column):
+        return list(map(placed, column))
+    if not ordered:
+        raise InputError(
+            f"files are paired by name, never by position, so {option} cannot be a plain list; "
+            "give a dict or a pandas column keyed by their names, or a side table with `info`"
+        )
+    return column
+
+
+def _is_column(value: Any) -> bool:
+    return hasattr(value, "__len__") and not isinstance(value, str)
+
+
+def _is_keyed(index: Any, ordered: bool) -> bool:
+    """Row numbers name nothing. Beside arrays, any numbers are taken for those of a filtered frame."""
+    return index.inferred_type == "string" or not (ordered or type(index).__name__ == "RangeIndex")
 
 
 def _stem(name: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -91,6 +92,13 @@ class Rows:
         """Each entry is a column, or several with commas between."""
         split = [[name] if self.holder(name).has(name) else name.split(",") for name in names]
         return [(name, self.holder(name)) for part in split for name in part]
+
+
+def listed_names(names: Any) -> Sequence[str]:
+    listed = [names] if isinstance(names, str) else [] if names is None else names
+    if not (isinstance(listed, list | tuple) and all(isinstance(name, str) for name in listed)):
+        raise InputError("with a file, by, group and weight are the names of columns, not their values")
+    return listed
 
 
 def _group_keys(table: Table, name: str) -> object:

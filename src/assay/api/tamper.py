@@ -1,16 +1,18 @@
 """The whole tamper job."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import fields
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from assay.api.arguments import is_path, refuse_idle, rivals_of, stated, take
 from assay.api.report import Report, settled
-from assay.api.side_table import SideOptions, in_order, unit_columns
+from assay.api.side_table import SideOptions, array_columns, unit_numbers
 from assay.api.tamper_meter import Tamper
 from assay.core.arrays import ArrayLike
 from assay.core.errors import InputError
+from assay.core.lists import figure_names
 from assay.tasks.tamper.settings import Settings
 
 __all__ = ["Tamper", "tamper"]
@@ -28,30 +30,34 @@ def tamper(
     against: ArrayLike = None,
     score: ArrayLike = None,
     metrics: Iterable[str] | None = None,
+    ids: ArrayLike = None,
     client: Any = None,
     **options: Any,
 ) -> Report:
     """Scores heat maps against truth masks: two folders, NIST's reference and system files, or arrays.
 
     `against` is another model, given as `pred` was, or several by name. `score` is the model's score for each
-    whole image: values, a mapping from the images' names, or a column of `info`. `client` is a Dask client or
-    address. The other options are the command's: see `Settings`, `Folders`, `NistFiles`, `SideOptions`
-    and `ReportOptions`.
+    whole image: a mapping from the images' names, a column of `info`, or for arrays the values. `ids` names
+    arrays. `client` is a Dask client or address. The other options are the command's: see `Settings`,
+    `Folders`, `NistFiles`, `SideOptions` and `ReportOptions`.
     """
-    settings = _taken(options, _fields(Settings))
-    side: Any = _taken(options, [*SideOptions.__annotations__, "ids"])
-    if _is_path(truth) != _is_path(pred):
+    settings, side = take(options, Settings), stated(take(options, SideOptions))
+    if is_path(truth) != is_path(pred):
         raise InputError("truth and pred must both be paths, or both be arrays")
-    fill = _from_paths(Path(truth), options, side, client) if _is_path(truth) else _from_arrays(truth, side)
-    if _is_path(pred):
-        options.setdefault("name", _name(pred))
+    if is_path(truth):
+        refuse_idle("arrays", ids=ids)
+        fill = _from_paths(Path(truth), options, side, client)
+        options.setdefault("name", os.fspath(pred))
+    else:
+        refuse_idle("files", client=client)
+        fill = _from_arrays(truth, ids, side)
     report_options: Any = options
     settled(report_options)
-    if score is not None and against is not None:
+    if score is not None and rivals_of(against):
         raise InputError(
             "score belongs to one model; to compare two, run each with its own and use assay.compare"
         )
-    wanted = metrics if metrics is None or isinstance(metrics, str) else list(metrics)
+    wanted = None if metrics is None else figure_names(metrics)
 
     def scored(model: ArrayLike) -> Tamper:
         meter = Tamper(metrics=wanted, **settings)
@@ -60,20 +66,8 @@ def tamper(
 
     own = scored(pred)
     return own.report(
-        against={name: scored(other) for name, other in _rivals(against).items()}, **report_options
+        against={name: scored(other) for name, other in rivals_of(against).items()}, **report_options
     )
-
-
-def _is_path(value: object) -> bool:
-    return isinstance(value, str | os.PathLike)
-
-
-def _name(path: str | os.PathLike[str]) -> str:
-    return Path(os.path.abspath(path)).name  # noqa: PTH100
-
-
-def _fields(kind: Any) -> list[str]:
-    return [option.name for option in fields(kind)]
 
 
 def _refuse_given(options: Any, purpose: str) -> None:
@@ -82,39 +76,25 @@ def _refuse_given(options: Any, purpose: str) -> None:
             raise InputError(f"{option.name} is only for {purpose}; drop it")
 
 
-def _taken(options: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
-    return {name: options.pop(name) for name in names if name in options}
+def _from_arrays(truth: ArrayLike, ids: ArrayLike, side: Any) -> Fill:
+    columns = array_columns(ids, side)
 
+    def fill(meter: Tamper, pred: ArrayLike, score: ArrayLike) -> None:
+        if ids is not None or isinstance(score, str):
+            score = unit_numbers(score, "score", [columns.get("ids", ())], side, ordered=True)
+        meter.update(truth, pred, score=score, **columns)
 
-def _rivals(against: ArrayLike) -> Mapping[str, ArrayLike]:
-    if against is None or isinstance(against, Mapping):
-        return against or {}
-    paths = [against] if _is_path(against) else against
-    if not (isinstance(paths, list | tuple) and all(map(_is_path, paths))):
-        return {"other": against}
-    named = {_name(path): path for path in paths}
-    return named if len(named) == len(paths) else {str(path): path for path in paths}
-
-
-def _from_arrays(truth: ArrayLike, side: Any) -> Fill:
-    if (ids := side.get("ids")) is not None:
-        side = unit_columns(list(side.pop("ids")), **side)
-    return lambda meter, pred, score: meter.update(
-        truth, pred, score=score if ids is None else in_order(score, list(ids)), **side
-    )
+    return fill
 
 
 def _from_paths(truth: Path, options: dict[str, Any], side: Any, client: Any) -> Fill:
     from assay.api.tamper_folders import Folders, fill_from_folders
     from assay.api.tamper_nist import NistFiles, fill_from_nist
 
-    folders, nist = (
-        Folders(**_taken(options, _fields(Folders))),
-        NistFiles(**_taken(options, _fields(NistFiles))),
-    )
+    folders, nist = Folders(**take(options, Folders)), NistFiles(**take(options, NistFiles))
 
     def fill(meter: Tamper, pred: ArrayLike, score: ArrayLike) -> None:
-        if not _is_path(pred):
+        if not is_path(pred):
             raise InputError("against must be a path, as pred is")
         if truth.suffix.lower() not in _TABLES:
             _refuse_given(nist, "NIST's reference and system files")

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from assay.api.side_table import SideOptions, in_order, side_rows, unit_columns
+from assay.api.side_table import SideOptions, unit_columns, unit_numbers
 from assay.api.tamper_meter import Tamper
 from assay.core.arrays import ArrayLike
 from assay.core.errors import InputError, a_few
@@ -70,9 +70,6 @@ def fill_from_folders(
     shards = [MaskFiles(*pair) for pair in pairs]
     names = [pair.name for pair in pairs]
     aliases = [[file_name(pair.pred) for pair in pairs if pair.pred]]
-    if isinstance(score, str):
-        if (info := side.get("info")) is None:
-            raise InputError("score names a column of a side table; give one with `info`")
-        score = side_rows(names, aliases, info, side.get("id")).numbers(score)
+    score = unit_numbers(score, "score", [names, *aliases], side)
     units = Units.of(len(names), **unit_columns(names, aliases, **side))
-    meter._add(see_all(shards, meter.settings, client), units, in_order(score, names))
+    meter._add(see_all(shards, meter.settings, client), units, score)

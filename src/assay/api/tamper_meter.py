@@ -7,7 +7,7 @@ from typing import Any, Self, Unpack
 import numpy as np
 
 from assay.api.accumulator import Accumulator, gathered
-from assay.core.arrays import Array, ArrayLike, as_array, as_floats, refuse_rows
+from assay.core.arrays import Array, ArrayLike, as_array, as_floats, may_have_channels, refuse_rows
 from assay.core.errors import InputError
 from assay.core.exhibits import GALLERY_CASES
 from assay.core.lists import figure_names
@@ -40,7 +40,7 @@ class Tamper(Accumulator[Sequence[Measure]]):
 
     def update(
         self, truth: ArrayLike, pred: ArrayLike, *, score: ArrayLike = None, **columns: Unpack[UnitColumns]
-    ) -> None:
+    ) -> Self:
         """Takes one image, a list of images, or a batch [image, row, column] or [image, 1, row, column].
 
         In a list, a truth of None is an authentic image. `score` is the model's score for each whole image.
@@ -60,6 +60,7 @@ class Tamper(Accumulator[Sequence[Measure]]):
 
         large = len(preds) > 1 and np.prod(np.shape(preds[0])) >= _THREADED_PIXELS
         self._add((stream if large else map)(see, range(len(preds))), units, score)
+        return self
 
     def _add(self, seen: Iterable[Seen], units: Units, score: ArrayLike = None) -> None:
         scores = None if score is None else _image_scores(score, units.count)
@@ -109,7 +110,7 @@ def _paired(truth: ArrayLike, pred: ArrayLike) -> tuple[Sequence[Any], Sequence[
         pred = as_array(pred, "pred")
         if pred.ndim <= 2:
             return [truth], [pred]
-        if pred.ndim == 3 and pred.shape[2] in (1, 3, 4) and min(pred.shape[:2]) > 4:
+        if may_have_channels(pred.shape):
             raise InputError(
                 f"pred has shape {pred.shape}, which could be one image with channels or a batch; "
                 "pass a list of images"

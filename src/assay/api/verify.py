@@ -1,14 +1,15 @@
 """Verification: the job and its accumulator."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any, Self, Unpack
 
 from assay.api.accumulator import Accumulator, Columns, gathered
+from assay.api.arguments import is_path, refuse_idle, take
 from assay.api.ranking import flags_and_scores
 from assay.api.report import Report, ReportOptions, settled
-from assay.api.verify_inputs import InputOptions, Inputs, is_path
+from assay.api.verify_inputs import InputOptions, Inputs
 from assay.core.arrays import Array, ArrayLike, check_same_index
 from assay.core.errors import InputError
 from assay.core.lists import figure_names
@@ -39,8 +40,8 @@ class Verification(Accumulator[Columns]):
         return self._add(genuine.copy(), scores, Units.of(len(genuine), **columns))
 
     def _add(self, genuine: Array, score: Array, units: Units) -> Self:
-        self._keep({"genuine": genuine, "score": -score if self.settings.distance else score.copy()}, units)
-        return self
+        higher_is_better = -score if self.settings.distance else score.copy()
+        return self._keep({"genuine": genuine, "score": higher_is_better}, units)
 
     def _study(self, batches: Sequence[Columns], units: Units, options: Options) -> Study:
         columns, units = gathered(batches, units)
@@ -52,9 +53,9 @@ class VerifyOptions(InputOptions, SettingOptions, ReportOptions, total=False):
 
 
 def verify(
+    *given: ArrayLike,
     truth: ArrayLike = None,
     score: ArrayLike = None,
-    *,
     metrics: str | Iterable[str] | None = None,
     client: Any = None,
     **keywords: Unpack[VerifyOptions],
@@ -65,20 +66,21 @@ def verify(
         verify(genuine=genuine, impostor=impostor)           arrays or files of scores
         verify(trials="trials.txt", scores="scores.txt")     Kaldi's or VoxCeleb's lists
         verify("scores-dev.txt")                             a file that holds the truth too, such as bob's
-        verify(table="t.csv", truth="same", score="cosine")  columns of a table
+        verify("t.csv", truth="same", score="cosine")        columns of a table
 
     `against` is another model's scores, given as the first's were, or a dict of several by name. The other
     options are those of `assay verify`: see `Verification`, and `ReportOptions` for intervals and gates.
 
-    A `table` that is a folder or a pattern is read in pieces: on a cluster if `client` is a Dask client or a
-    scheduler's address.
+    Tables may also be given as `table`. A folder or a pattern is read in pieces: on a cluster if `client` is
+    a Dask client or a scheduler's address.
     """
     options: Any = dict(keywords)
-
-    def taken(owner: Any) -> dict[str, Any]:
-        return {each.name: options.pop(each.name) for each in fields(owner) if each.name in options}
-
-    settings, inputs = taken(Settings), Inputs(truth=truth, score=score, **taken(Inputs))
+    if truth is None and 0 < len(given) <= 1 + (score is None):
+        truth, score = (*given, score)[:2]
+    elif given:
+        refuse_idle("tables that are not given first", table=options.get("table"))
+        options["table"] = given[0] if len(given) == 1 else given
+    settings, inputs = take(options, Settings), Inputs(truth=truth, score=score, **take(options, Inputs))
     settled(options)
     meter = Verification(metrics=metrics, **settings)
     if is_path(inputs.table) and isinstance(truth, str) and isinstance(score, str):
@@ -92,11 +94,11 @@ def verify(
         raise InputError(
             "a cluster reads one table, folder or pattern; give that, and name its truth and score"
         )
-    given = inputs.read(meter.settings.positive)
-    units = Units.of(len(given.genuine), **given.columns)
+    trials = inputs.read(meter.settings.positive)
+    units = Units.of(len(trials.genuine), **trials.columns)
     rivals = {
-        name: Verification(metrics=meter.metrics, **settings)._add(given.genuine, scores, units)
-        for name, scores in given.rivals.items()
+        name: Verification(metrics=meter.metrics, **settings)._add(trials.genuine, scores, units)
+        for name, scores in trials.rivals.items()
     }
-    report = meter._add(given.genuine, given.score, units).report(against=rivals, **given.named | options)
-    return replace(report, notes=[*given.notes, *report.notes])
+    report = meter._add(trials.genuine, trials.score, units).report(against=rivals, **trials.named | options)
+    return replace(report, notes=[*trials.notes, *report.notes])

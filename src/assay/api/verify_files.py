@@ -1,14 +1,14 @@
 """Verification trials from files. It is apart so that arrays are scored without loading the readers."""
 
-from collections.abc import Sequence
 from typing import Any, cast
 
 import numpy as np
 import polars as pl
 
+from assay.api.arguments import is_path, rivals_of
 from assay.api.side_table import unit_columns
-from assay.api.tables import Rows
-from assay.api.verify_inputs import Given, Inputs, by_name, is_path
+from assay.api.tables import Rows, listed_names
+from assay.api.verify_inputs import Given, Inputs
 from assay.core.errors import InputError, a_few
 from assay.core.labels import positive_flags
 from assay.core.units import Keys, UnitColumns
@@ -23,18 +23,18 @@ def from_tables(inputs: Inputs, positive: Any) -> Given:
     def scores(of: Rows, column: str) -> Any:
         return of.predictions.numbers(column, allow_nan=True)
 
-    rivals = {name: scores(rows, column) for name, column in by_name(inputs.against).items()}
-    for name, path in by_name(inputs.against_file).items():
+    rivals = {name: scores(rows, column) for name, column in rivals_of(inputs.against).items()}
+    for name, path in rivals_of(inputs.against_file).items():
         rivals[name] = scores(rows.rival(path, inputs.truth), inputs.score)
-    columns = rows.units(_listed(inputs.by), _listed(inputs.group), *_listed(inputs.weight))
+    columns = rows.units(listed_names(inputs.by), listed_names(inputs.group), *listed_names(inputs.weight))
     if inputs.id is not None:
         columns["ids"] = rows.truth.keys(inputs.id)
-    name = rows.predictions.name if by_name(inputs.against_file) else inputs.score
+    name = rows.predictions.name if rivals_of(inputs.against_file) else inputs.score
     return Given(genuine, scores(rows, inputs.score), rivals, columns, {"name": name})
 
 
 def from_trial_files(inputs: Inputs, path: Source) -> Given:
-    rivals = by_name(inputs.against) | by_name(inputs.against_file)
+    rivals = rivals_of(inputs.against) | rivals_of(inputs.against_file)
     if inputs.trials is None:
         ours, *others = map(read_labelled_scores, [path, *rivals.values()])
         for name, theirs in zip(rivals, others, strict=True):
@@ -57,7 +57,7 @@ def _unit_columns(inputs: Inputs, trials: Trials) -> UnitColumns:
         return _from_side_table(inputs, trials)
     columns: dict[str, Any] = {}
     for option in ("by", "group", "weight"):
-        names = [name for listed in _listed(getattr(inputs, option)) for name in listed.split(",")]
+        names = [name for listed in listed_names(getattr(inputs, option)) for name in listed.split(",")]
         if unknown := [name for name in names if name not in trials.names or option == "weight"]:
             known = f"has only {a_few(trials.names, 20)}" if trials.names else "has none"
             raise InputError(
@@ -94,10 +94,3 @@ def _from_side_table(inputs: Inputs, trials: Trials) -> UnitColumns:
         return column.gather(keys.codes) if isinstance(column, pl.Series) else column[keys.codes]
 
     return cast(UnitColumns, {option: spread(column) for option, column in found.items() if option != "ids"})
-
-
-def _listed(names: Any) -> Sequence[str]:
-    listed = [names] if isinstance(names, str) else [] if names is None else names
-    if not (isinstance(listed, list | tuple) and all(isinstance(name, str) for name in listed)):
-        raise InputError("with a file, by, group and weight are the names of columns, not their values")
-    return listed

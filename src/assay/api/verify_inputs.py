@@ -1,12 +1,12 @@
 """The ways to give verification trials: arrays, tables, and the toolkits' files."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, cast
 
 import numpy as np
 
+from assay.api.arguments import is_path, rivals_of, stated
 from assay.api.ranking import flags_and_scores
 from assay.api.report import Path
 from assay.core.arrays import Array, ArrayLike, Flags, as_floats, check_same_index
@@ -99,10 +99,10 @@ class Inputs:
     @property
     def columns(self) -> UnitColumns:
         given = {name: getattr(self, name) for name in UnitColumns.__annotations__}
-        return cast(UnitColumns, {name: column for name, column in given.items() if column is not None})
+        return cast(UnitColumns, stated(given))
 
     def _arrays(self, positive: Any) -> Given:
-        rivals = by_name(self.against)
+        rivals = rivals_of(self.against)
         others = {f"against {name!r}": scores for name, scores in rivals.items()}
         check_same_index(truth=self.truth, score=self.score, **self.columns, **others)
         genuine, score = flags_and_scores(self.truth, self.score, positive)
@@ -112,7 +112,8 @@ class Inputs:
     def _two_sets(self) -> Given:
         ours = [_score_set(self.genuine, "genuine"), _score_set(self.impostor, "impostor")]
         rivals = {}
-        for name, sets in by_name(self.against).items():
+        one_pair = isinstance(self.against, tuple)
+        for name, sets in rivals_of(self.against, paths=not one_pair).items():
             pair = sets.split(",") if isinstance(sets, str) else sets
             if not isinstance(pair, Sequence) or len(pair) != 2:
                 raise InputError(
@@ -140,16 +141,3 @@ def _score_set(scores: ArrayLike, name: str) -> Scores:
     from assay.readers.trials import read_score_list
 
     return read_score_list(scores)
-
-
-def is_path(value: Any) -> bool:
-    return isinstance(value, str | os.PathLike)
-
-
-def by_name(models: Any) -> dict[str, Any]:
-    """Other models: one, a list of columns or paths that name themselves, or a mapping."""
-    if isinstance(models, Mapping):
-        return {str(name): model for name, model in models.items()}
-    if isinstance(models, list) and all(map(is_path, models)):
-        return {os.fspath(model): model for model in models}
-    return {} if models is None else {os.fspath(models) if is_path(models) else "other": models}

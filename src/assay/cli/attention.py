@@ -1,7 +1,5 @@
 """`assay attention`."""
 
-from pathlib import Path
-
 from assay.api import attention as api
 from assay.cli.common import ON_TABLES, OnTables
 from assay.core.errors import InputError
@@ -40,7 +38,7 @@ def attention(
     common.check([file])
     report = api.attention(
         file,
-        against={path: path for path in common.against + common.against_file},
+        against=common.against + common.against_file,
         causal=causal,
         window=None if window is None else _windows(window),
         offset=offset,
@@ -50,8 +48,7 @@ def attention(
         by=",".join(common.by) or None,
         group=",".join(common.group) or None,
         weight=common.weight,
-        ids=common.id,
-        name=Path(file).name,
+        id=common.id,
         **common.report_options(),
     )
     return common.finish(report, [file])

@@ -1,9 +1,9 @@
 """`assay classify`."""
 
+from assay.api.arguments import stated
 from assay.api.classify_meter import Classification
 from assay.api.classify_table import TableJob
 from assay.cli.common import ON_TABLES, OnTables
-from assay.core.errors import InputError
 from assay.core.lists import as_list
 from assay.tasks.classification.settings import Settings
 
@@ -72,27 +72,11 @@ def classify(
         positive=positive,
         threshold=threshold,
         beta=beta,
-        top_k=None if top_k is None else _whole_numbers(top_k),
+        top_k=top_k,
         max_fpr=max_fpr,
         bins=bins,
         metrics=common.wanted,
     )
-    asked = {"score": score, "logits": logits, "pred": pred, "confidence": confidence}
-    job = TableJob(
-        paths=paths,
-        truth=truth,
-        outputs={kind: columns for kind, columns in asked.items() if columns is not None},
-        **{
-            name: getattr(common, name) for name in ("id", "weight", "by", "group", "against", "against_file")
-        },
-    )
+    outputs = stated({"score": score, "logits": logits, "pred": pred, "confidence": confidence})
+    job = TableJob(paths=paths, truth=truth, outputs=outputs, **common.table_options())
     return common.finish(job.report(meter, common.report_options(), scheduler), inputs=paths)
-
-
-def _whole_numbers(text: str) -> list[int]:
-    try:
-        return [int(part) for part in text.split(",")]
-    except ValueError:
-        raise InputError(
-            f"--top-k takes whole numbers with commas between, such as 1,5, not {text!r}"
-        ) from None

@@ -131,6 +131,12 @@ class OnTables(Common):
 
     against_file: Repeatable = ()
 
+    def table_options(self) -> Any:
+        """Keywords for a job on tables."""
+        return {
+            name: getattr(self, name) for name in ("id", "weight", "by", "group", "against", "against_file")
+        }
+
     def _inputs(self, inputs: Sequence[PathLike]) -> list[PathLike]:
         return [*super()._inputs(inputs), *self.against_file]
 

@@ -74,10 +74,10 @@ def detect(
         against=common.rivals or None,
         iou_type=iou_type,
         protocol=protocol,
-        iou_thresholds=_numbers(iou_thresholds, "--iou-thresholds"),
-        caps=_numbers(caps, "--caps"),
+        iou_thresholds=iou_thresholds,
+        caps=caps,
         bands=dict(_band(band) for listed in bands for band in listed.split(",")) or None,
-        sigmas=_numbers(sigmas, "--sigmas"),
+        sigmas=sigmas,
         metrics=common.wanted,
         errors=errors,
         threshold=threshold,
@@ -92,13 +92,6 @@ def detect(
         **common.report_options(),
     )
     return common.finish(report, inputs)
-
-
-def _numbers(text: str | None, option: str) -> list[float] | None:
-    try:
-        return None if text is None else [float(number) for number in text.split(",")]
-    except ValueError:
-        raise InputError(f"{option} is {text!r}; give numbers with commas between") from None
 
 
 def _band(text: str) -> tuple[str, list[float]]:

@@ -1,19 +1,14 @@
 """`assay loss`."""
 
-import re
-from dataclasses import asdict, dataclass, replace
-from typing import Annotated, Any
+from dataclasses import asdict, dataclass
+from typing import Annotated
 
-import polars as pl
 from cyclopts import Parameter
 
 from assay.api import loss as api
-from assay.api.report import Report
-from assay.api.tables import Rows
+from assay.api.arguments import stated
 from assay.cli.common import ON_TABLES, OnTables, Repeatable
 from assay.core.errors import InputError
-from assay.readers.tables import Table
-from assay.tasks.losses.registry import LOSSES
 from assay.tasks.losses.settings import LossSettings
 
 
@@ -38,7 +33,6 @@ class Settings(LossSettings):
 
 
 _SETTINGS = Settings()
-_ROW = re.compile(r"in row (\d+) \(counting from 0\)")
 
 
 def loss(
@@ -78,49 +72,11 @@ def loss(
     worst
         How many of the worst rows to list.
     """
-    paths, names = [table, *filter(None, [predictions])], api.loss_names(loss)
+    paths = [table, *filter(None, [predictions])]
     common.check(paths)
-    given = {
-        kind: cols
-        for kind, cols in {"pred": pred, "logits": logits, "probabilities": probabilities}.items()
-        if cols
-    }
-    if len(given) != 1:
+    outputs = stated({"pred": pred, "logits": logits, "probabilities": probabilities})
+    if len(outputs) != 1:
         raise InputError("name the predictions' columns once: with --pred, --logits or --probabilities")
-    [(kind, cols)] = given.items()
-    rows = Rows.read(paths, common.id)
-    truths = rows.truth.match(truth)
-    classes = len(truths) == 1 and any("ignore_index" in LOSSES[name].options for name in names)
-    actual = rows.truth.labels(truths[0]) if classes else _numbers(rows.truth, truth)
-    rivals = {other: _numbers(rows.predictions, other) for other in common.against}
-    rivals |= {path: _numbers(rows.rival(path, *truths).predictions, cols) for path in common.against_file}
-    options: Any = {
-        **asdict(settings),
-        **rows.units(common.by, common.group, common.weight),
-        **common.report_options(),
-        kind: _numbers(rows.predictions, cols),
-        "ids": rows.id and rows.truth.keys(rows.id),
-    }
-    try:
-        report = api.loss(
-            actual, loss=names, metrics=common.wanted, worst=worst, against=rivals, name=cols, **options
-        )
-    except InputError as error:
-        place = rows.truth.place
-        raise InputError(_ROW.sub(lambda row: f"in the row at {place(int(row[1]))}", str(error))) from None
-    return common.finish(report if rows.id else _with_places(report, rows.truth), paths)
-
-
-def _numbers(table: Table, cols: str) -> pl.Series | pl.DataFrame:
-    """With their names, by which classes are matched."""
-    names = table.match(cols)
-    table.load(names)
-    frame = pl.DataFrame({name: table.numbers(name) for name in names})
-    return frame if len(names) > 1 else frame.to_series()
-
-
-def _with_places(report: Report, table: Table) -> Report:
-    """People look a row up by its line in the file."""
-    worst = report.tables["worst"]
-    rows = [(table.place(row).removeprefix(f"{table.name}, "), *rest) for row, *rest in worst.rows]  # type: ignore[arg-type]
-    return replace(report, tables={"worst": replace(worst, columns=["place", *worst.columns[1:]], rows=rows)})
+    options = outputs | asdict(settings) | common.table_options() | common.report_options()
+    report = api.loss(*paths, truth=truth, loss=loss, worst=worst, metrics=common.wanted, **options)
+    return common.finish(report, paths)

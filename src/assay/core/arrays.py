@@ -1,5 +1,6 @@
 """Intake: anything array-like becomes a checked NumPy array, without a copy where possible."""
 
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -73,10 +74,26 @@ def as_weights(values: ArrayLike | None, rows: int) -> Floats | None:
 
 def check_same_index(**arguments: ArrayLike) -> None:
     """Refuses pandas arguments whose indexes differ, since rows are paired by position."""
-    indexed = [(name, value.index) for name, value in arguments.items() if hasattr(value, "iloc")]
+    indexed = [
+        (name, column.index)
+        for name, value in arguments.items()
+        for column in _columns_in(value, name)
+        if hasattr(column, "iloc")
+    ]
     for name, index in indexed[1:]:
         if not index.equals(indexed[0][1]):
             raise InputError(
                 f"{indexed[0][0]} and {name} have different pandas indexes; "
                 "align them with .reindex(), or pass .to_numpy() to pair them by position"
             )
+
+
+def _columns_in(value: ArrayLike, name: str) -> Iterable[ArrayLike]:
+    if isinstance(value, dict):
+        return value.values()
+    return value if name in ("by", "group") and isinstance(value, list | tuple) else (value,)
+
+
+def may_have_channels(shape: Sequence[int]) -> bool:
+    """Whether three axes could be one picture's rows, columns and channels as well as a batch."""
+    return len(shape) == 3 and shape[2] in (1, 3, 4) and min(shape[:2]) > 4

@@ -6,7 +6,7 @@ from typing import Any, TypedDict
 
 import numpy as np
 
-from assay.core.arrays import Array, ArrayLike, Floats, Integers, as_array, as_weights
+from assay.core.arrays import Array, ArrayLike, Floats, Integers, as_array, as_weights, check_same_index
 from assay.core.errors import InputError, a_few
 from assay.core.labels import encode, is_gap
 
@@ -87,6 +87,7 @@ class Units:
         group: ArrayLike = None,
     ) -> "Units":
         """Checks and copies the caller's columns."""
+        check_same_index(ids=ids, weight=weight, by=by, group=group)
         weights = as_weights(weight, count)
         return cls(
             count,

@@ -8,6 +8,7 @@ from assay.core.errors import InputError, a_few
 from assay.core.result import Difference, Figure, Result, Rival
 from assay.core.spellings import on_spellings
 from assay.core.version import VERSION
+from assay.metrics.catalogue import describe
 from assay.stats.comparison import differences
 from assay.stats.evidence import Study
 from assay.stats.figures import Figures, estimate, no_such_figure
@@ -26,6 +27,9 @@ def analyse(
     requirements: Sequence[Requirement],
     options: Options,
 ) -> Result:
+    for requirement in requirements:
+        if metric := describe(requirement.subject.name, study.task):
+            requirement.check_bound(metric.range)
     rivals = {rival: aligned(study, other) for rival, other in rivals.items()}
     figures = estimate(study, options)
     primary = _primary(study, figures, options)

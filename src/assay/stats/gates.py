@@ -65,6 +65,15 @@ class Requirement:
             "'recall[class=cat].low>=0.8' or 'diff.roc_auc.low>=-0.01'"
         )
 
+    def check_bound(self, limits: tuple[float, float]) -> None:
+        """A bound that no value can reach is a slip, such as a percentage, and would decide nothing."""
+        low, high = (limits[0] - limits[1], limits[1] - limits[0]) if self.subject.is_difference else limits
+        if not low <= self.bound <= high:
+            raise InputError(
+                f"the bound of {self.expression!r} is outside the figure's range, {low:g} to {high:g}"
+                + ("; write a percentage as a fraction" if high == 1 else "; correct it")
+            )
+
     def check(self, figures: Sequence[Figure | Difference]) -> Gate:
         """It must hold for each figure, such as the difference from each rival. Undefined fails."""
         gates = [self._gate(figure) for figure in figures]

@@ -121,7 +121,7 @@ def _with_scores(batch: Batch, truth: Coded, given: ArrayLike, name: str, settin
 
 def _refuse_unrelated_columns(scores: Array) -> None:
     """Only of probabilities does one column of two tell which is the higher."""
-    if not matrix.add_up_to_one(matrix.row_sums(scores)[0], 2).all():
+    if not matrix.are_distributions(scores):
         raise InputError(
             "the two columns of score do not add up to 1; give logits as logits, "
             "or name the class with positive to score its column alone"

@@ -93,6 +93,8 @@ def _add_scores(
     ranked = _ranked(parts, truth, score, names[1])
     are_probabilities = parts.allows_probabilities(score)
     are_logits = parts.are_logits
+    if are_logits and 0 <= score.min() <= score.max() <= 1:
+        parts.notes.append(notes.FLAT_LOGITS)
     probability = cache(partial(on_threshold_scale, score, are_logits))
 
     @cache

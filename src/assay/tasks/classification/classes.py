@@ -111,6 +111,22 @@ def without_prefix(names: Sequence[str]) -> list[Label]:
     return [name[prefix.end() if prefix else 0 :] for name in names]
 
 
+def matching_order(names: Sequence[str], own: Sequence[str] | None, name: str) -> list[int] | None:
+    """For each of the truth's columns, the place of its namesake in `own`. None keeps the order given."""
+    if own is None or len(own) != len(names) or len(own) < 2:
+        return None
+    for reading in _readings(names):
+        if len(set(reading)) == len(reading) and (theirs := named_classes(own, reading)):
+            return None if theirs == reading else [theirs.index(label) for label in reading]
+    ours, others = without_prefix(names), without_prefix(own)
+    if any(one != other and other in ours for one, other in zip(ours, others, strict=True)):
+        raise InputError(
+            f"only some columns of {name} ({a_few(own)}) are named after those of the truth "
+            f"({a_few(names)}), and in another order; name them all alike, or list them in one order"
+        )
+    return None
+
+
 def column_classes(
     width: int, names: Sequence[str] | None, truth: Coded, labels: list[Label] | None
 ) -> list[Label]:

@@ -45,6 +45,10 @@ def truth_of(truth: ArrayLike) -> Coded | Array:
     return Coded.of(truth, "truth")
 
 
+def is_one_hot(truth: Flags) -> bool:
+    return np.count_nonzero(truth) == len(truth) and bool(truth.any(axis=1).all())
+
+
 def count_indicators(truth: Flags, pred: Flags, weight: Floats | None, axis: int = 0) -> Counts:
     """The counts of each column of two matrices of flags, or with `axis=1` of each row, unweighted."""
 

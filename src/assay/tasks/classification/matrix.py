@@ -122,6 +122,10 @@ def add_up_to_one(totals: Floats, width: int) -> Array:
     return np.abs(totals - 1) <= max(_SUM_SLACK, width * SLACK / 2)
 
 
+def are_distributions(scores: Array) -> bool:
+    return scores.shape[1] > 1 and bool(add_up_to_one(row_sums(scores)[0], scores.shape[1]).all())
+
+
 def refuse_infinite_logits(log_totals: Floats) -> None:
     refuse_rows(~np.isfinite(log_totals), "logits", "NaN, plus infinity, or minus infinity for every class,")
 

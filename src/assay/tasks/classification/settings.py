@@ -8,7 +8,7 @@ from typing import Any, TypedDict
 
 from assay.core.errors import InputError
 from assay.core.labels import Label
-from assay.core.lists import figure_names
+from assay.core.lists import figure_names, numbers_in
 from assay.metrics.catalogue import areas, describe
 from assay.stats.figures import no_such_figure
 from assay.tasks.classification.checks import check_beta, check_bins, check_k, check_max_fpr
@@ -26,7 +26,7 @@ class SettingOptions(TypedDict, total=False):
     positive: Label | None
     threshold: float | str | None
     beta: float | None
-    top_k: int | Iterable[int] | None
+    top_k: int | str | Iterable[int] | None
     max_fpr: float | None
     bins: int
     metrics: str | Iterable[str] | None
@@ -93,7 +93,8 @@ def _threshold(threshold: Any) -> float | str:
     return number
 
 
-def _top_k(ks: Any) -> tuple[int, ...]:
+def _top_k(given: Any) -> tuple[int, ...]:
+    ks = numbers_in(given, "top_k")
     return tuple(sorted({check_k(k) for k in (ks if isinstance(ks, Iterable) else [ks])}))
 
 

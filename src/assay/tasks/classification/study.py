@@ -14,7 +14,8 @@ from assay.tasks.classification import calibration, counted, exhibits, notes
 from assay.tasks.classification.batches import Batch
 from assay.tasks.classification.binary import add_binary
 from assay.tasks.classification.confusion import count_codes
-from assay.tasks.classification.indicators import count_indicators
+from assay.tasks.classification.indicators import count_indicators, is_one_hot
+from assay.tasks.classification.matrix import are_distributions
 from assay.tasks.classification.menu import Menu
 from assay.tasks.classification.parts import Parts, on_threshold_scale
 from assay.tasks.classification.ranked_classes import AREAS, RankedClasses
@@ -82,6 +83,13 @@ def _add_many_classes(parts: Parts, columns: Mapping[str, Array], classes: Seque
     if not has_ranks:
         return
     _add_class_ranking(parts, columns, names, ["roc_auc_ovo"])
+    # No softmax of numbers from 0 to 1 is surer than this.
+    if (
+        parts.are_logits
+        and "confidence" in columns
+        and columns["confidence"].max() <= 1.001 / (1 + (len(classes) - 1) / np.e)
+    ):
+        parts.notes.append(notes.FLAT_LOGITS)
     if "log_loss" in columns:
         parts.evidence.append(
             calibration.Losses({name: columns[name] for name in parts.menu.offer(calibration.LOSSES)})
@@ -123,11 +131,13 @@ def _add_multilabel(parts: Parts, columns: Mapping[str, Array], classes: list[st
         rates = counted.Rates(parts.menu, parts.settings.beta, classes, are_exclusive=False)
         parts.evidence.append(counted.multilabel_evidence(truth, pred, rates))
         parts.notes += notes.on_absences(count_indicators(truth, pred, parts.units.weight), classes)
-    if np.count_nonzero(truth) == len(truth) and truth.any(axis=1).all():
+    if one_hot := is_one_hot(truth):
         parts.notes.append(notes.ONE_HOT)
     if score is None:
         parts.menu.withhold([*AREAS, *calibration.LOSSES], "scores; give them as score or logits")
         return
     _add_class_ranking(parts, columns, classes, [])
-    if are_probabilities:
+    if are_probabilities and one_hot and not parts.are_logits and are_distributions(score):
+        parts.menu.withhold(calibration.LOSSES, notes.ONE_COLUMN)
+    elif are_probabilities:
         parts.add_flag_losses(truth, score)

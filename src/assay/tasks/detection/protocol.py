@@ -9,6 +9,7 @@ import numpy as np
 
 from assay.core.arrays import ArrayLike, Floats, as_floats
 from assay.core.errors import InputError
+from assay.core.lists import numbers_in
 from assay.tasks.detection.records import IouType
 
 ProtocolName = Literal["coco", "voc07", "voc12", "lvis"]
@@ -125,7 +126,7 @@ def _listed(values: Sequence[float]) -> str:
 
 
 def _positive(values: ArrayLike, name: str) -> tuple[float, ...]:
-    numbers = as_floats(values, name).ravel()
+    numbers = as_floats(numbers_in(values, name), name).ravel()
     if not (len(numbers) and np.isfinite(numbers).all() and numbers.min() > 0):
         raise InputError(f"{name} is {numbers.tolist()}; give one or more numbers above 0")
     # By way of text, a float32 0.3 stays 0.3.

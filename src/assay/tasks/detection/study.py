@@ -11,6 +11,7 @@ import numpy as np
 
 from assay.core.arrays import Array, ArrayLike
 from assay.core.errors import InputError
+from assay.core.lists import figure_names
 from assay.core.units import Units
 from assay.stats.evidence import Study
 from assay.tasks.detection import figures
@@ -57,7 +58,9 @@ class Request:
         metrics, threshold = rest.pop("metrics", None), rest.pop("threshold", None)
         if not (threshold is None or (isinstance(threshold, Real) and not math.isnan(threshold))):
             raise InputError(f"threshold is {threshold!r}; give the least score to keep, such as 0.25")
-        wanted = None if metrics is None else tuple([metrics] if isinstance(metrics, str) else metrics)
+        if rest.get("sigmas") is not None and rest.get("iou_type") != "keypoints":
+            raise InputError("sigmas is only for keypoints; give that as iou_type, or leave it out")
+        wanted = None if metrics is None else figure_names(metrics)
         tables = bool(rest.pop("errors", False)), bool(rest.pop("curves", False))
         least_score = None if threshold is None else float(threshold)
         return Request(choose(rest.pop("protocol", "coco"), **rest), wanted, *tables, least_score)
@@ -80,6 +83,10 @@ def study(dataset: Dataset, found: Detections, units: Units, request: Request) -
     if request.curves:
         tables["pr_curves"] = charts.curve_table()
     remarks = list(notes(dataset, found, protocol, matches))
+    if request.threshold is not None:
+        remarks.append(
+            "AP and AR use every detection. The threshold is for the confusion and the worst images."
+        )
     return Study(
         task="detect",
         unit_name="image",

@@ -14,6 +14,7 @@ from assay.core.units import Units
 from assay.metrics.catalogue import describe
 from assay.metrics.counts import ratio
 from assay.stats.evidence import Study
+from assay.stats.plan import FEWEST_UNITS
 from assay.tasks.losses.evidence import MeanLoss
 from assay.tasks.losses.registry import LOSSES
 from assay.tasks.losses.settings import DEFAULTS, LossSettings
@@ -122,6 +123,9 @@ def _notes(evidence: Sequence[MeanLoss], shown: MeanLoss, units: Units) -> Itera
     name = shown.metric.name
     if left_out := np.count_nonzero(shown.share == 0):
         yield f"{name} leaves out {left_out:,} of {units.count:,} rows, which are ignored or empty."
+    each = ratio(shown.loss, shown.share)[shown.share > 0]
+    if len(each) >= FEWEST_UNITS and each.min() == each.max() < np.inf:
+        yield f"Every row has the same {name}, so there is no spread to base an interval on."
     loss = shown.loss if units.weight is None else np.nan_to_num(shown.loss, posinf=0) * units.weight
     if (few := int(_FEW_ROWS * units.count)) and 0 < (total := loss.sum()) < np.inf:
         share = np.partition(loss, -few)[-few:].sum() / total

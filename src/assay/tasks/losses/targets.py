@@ -65,6 +65,8 @@ def as_codes(
 ) -> tuple[Array, Flags]:
     """Each truth as a column of predictions of `shape`, and whether it counts. An ignored one is column 0."""
     actual, classes = as_array(truth, "truth"), shape[-1]
+    if settings.positive is not None:
+        raise InputError("positive names the class of a single column of predictions; leave it out")
     if actual.shape not in (shape[:-1], (*shape[:-1], 1)):
         raise InputError(
             f"truth has shape {actual.shape} and the prediction {shape}, with its classes last; "

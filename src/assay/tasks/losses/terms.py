@@ -10,6 +10,7 @@ import numpy as np
 from assay.core.arrays import Array, ArrayLike, Flags, Floats, as_array, check_same_index, refuse_rows
 from assay.core.errors import InputError
 from assay.core.threads import parallel, spans
+from assay.tasks.classification.classes import column_names, matching_order
 
 Outcome = TypeVar("Outcome")
 _CELLS_PER_JOB = 1 << 16
@@ -28,15 +29,22 @@ class Prediction(NamedTuple):
         return self.kind == "logits"
 
 
-def one_prediction(
-    truth: ArrayLike, pred: ArrayLike, logits: ArrayLike, probabilities: ArrayLike
-) -> Prediction:
+def stated_prediction(pred: ArrayLike, logits: ArrayLike, probabilities: ArrayLike) -> Prediction:
     if (pred is not None) + (logits is not None) + (probabilities is not None) != 1:
         raise InputError("give the predictions once: as logits, as probabilities or as pred")
-    given = Prediction("pred", pred)
-    if pred is None:
-        given = Prediction("probabilities", probabilities) if logits is None else Prediction("logits", logits)
-    check_same_index(truth=truth, **{given.kind: given.values})
+    if pred is not None:
+        return Prediction("pred", pred)
+    return Prediction("probabilities", probabilities) if logits is None else Prediction("logits", logits)
+
+
+def one_prediction(
+    truth: ArrayLike, pred: ArrayLike, logits: ArrayLike, probabilities: ArrayLike, **columns: ArrayLike
+) -> Prediction:
+    """Checked to line up with the truth and `columns`, and with its columns in the order of the truth's."""
+    kind, values = given = stated_prediction(pred, logits, probabilities)
+    check_same_index(truth=truth, **{kind: values}, **columns)
+    if (names := column_names(truth)) and (order := matching_order(names, column_names(values), kind)):
+        return Prediction(kind, as_array(values, kind).take(order, axis=1))
     return given
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from assay.core.arrays import Array, ArrayLike, as_array
+from assay.core.arrays import Array, ArrayLike, as_array, may_have_channels
 from assay.core.errors import InputError
 from assay.tasks.segmentation.masks import LabelMaps, as_labels, as_spacing, check_same_shape, stacks
 from assay.tasks.segmentation.settings import Settings
@@ -35,6 +35,11 @@ def as_stacks(
         raise InputError(
             f"truth has shape {truth.shape}, which may be one volume or a batch of images; "
             "say which with spacing=(1, 1, 1) or spacing=(1, 1)"
+        )
+    if may_have_channels(truth.shape) and not axes:
+        raise InputError(
+            f"truth has shape {truth.shape}, which may be one image with channels; give one label for each "
+            "pixel, or say that it is a volume or a batch with spacing=(1, 1, 1) or spacing=(1, 1)"
         )
     if truth.ndim == 4 and not axes and any(_is_one_hot(truth[0], axis) for axis in (0, -1)):
         raise InputError(

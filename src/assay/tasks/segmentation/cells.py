@@ -82,6 +82,11 @@ class Cells:
                 )
         self.tally, self.settings, self.labels = tally, settings, np.array(labels, np.int64)
         self.background = settings.background_label(self.binary or tally.has_volumes)
+        if self.background not in (None, 0, *labels):
+            raise InputError(
+                f"background is {self.background}, which is none of the classes ({a_few(labels)}); "
+                "give one of them, or list all the classes with labels"
+            )
         self.is_foreground = self.labels != self.background
         classes = [settings.labelling.names.get(label, str(label)) for label in labels]
 

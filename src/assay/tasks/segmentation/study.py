@@ -67,6 +67,8 @@ def _label_notes(cells: Cells, pooled: Pairs) -> Iterator[str]:
         yield f"On neither side, so left out of the means: {a_few(nowhere)}."
     if cells.settings.threshold is not None and not in_pred[-1]:
         yield "No predicted pixel reaches the threshold."
+    if cells.binary and in_truth[0] and in_pred[1:].any() and not in_pred[0]:
+        yield "Every pixel is predicted as foreground. Were probabilities given as logits?"
     named = pooled.where(pooled.pred < count)
     steps = cells.labels[named.pred] - cells.labels[named.truth]
     for step in (-1, 1) if count > 2 else ():

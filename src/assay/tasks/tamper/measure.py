@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+import deflate
 import numpy as np
 
 from assay.core.arrays import Array
@@ -89,7 +90,7 @@ def measure(scene: Scene, settings: Settings, name: str) -> Measure:
         of_map(scene, settings, name),
         highest_of_16_bits=scene.heat.highest_of_16_bits,
         unscored=(regions.boundary, regions.selective, withheld),
-        checksum=int(regions.tampered.sum() >> np.uint64(1)),
+        checksum=deflate.crc32(np.ascontiguousarray(regions.tampered)),
     )
 
 

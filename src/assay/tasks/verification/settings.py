@@ -11,6 +11,7 @@ import numpy as np
 
 from assay.core.errors import InputError
 from assay.core.labels import Label
+from assay.core.lists import as_list, numbers_in
 from assay.metrics.operating_points import DetectionCost, EerRule, check_eer_rule, impostors_needed
 
 _ALWAYS, _IF_MEASURABLE = (1e-2, 1e-3), (1e-4, 1e-5, 1e-6)
@@ -42,7 +43,8 @@ class Settings:
     threshold
         Also give FAR, FRR and HTER, accepting scores at or above this.
     far
-        A FAR to give the TAR at. Repeatable. By default 1e-2, 1e-3, and those to 1e-6 that can be measured.
+        The FARs to give the TAR at, such as 0.1,0.05. By default 1e-2, 1e-3, and those to 1e-6
+        that can be measured.
     eer_rule
         Where the EER is read: on the ROC's straight lines, at its nearest point, or on its convex hull.
     prior
@@ -56,7 +58,7 @@ class Settings:
     positive: str | None = None
     distance: bool = False
     threshold: float | None = None
-    far: tuple[float, ...] = ()
+    far: tuple[float | str, ...] = ()
     eer_rule: EerRule = "interpolated"
     prior: float = 0.01
     cost_miss: float = 1.0
@@ -64,7 +66,10 @@ class Settings:
 
     def __post_init__(self) -> None:
         check_eer_rule(self.eer_rule)
-        fars = self.far if isinstance(self.far, Iterable) and not isinstance(self.far, str) else [self.far]
+        listed = [self.far] if getattr(self.far, "ndim", None) == 0 else as_list(self.far)
+        fars = [
+            far for part in listed for far in (numbers_in(part, "far") if isinstance(part, str) else [part])
+        ]
         plain: dict[str, Any] = {
             "far": tuple(_between("far", far, 0, 1) for far in fars),
             "prior": _between("prior", self.prior, 0, 1),
@@ -89,7 +94,8 @@ class Settings:
         """The FAR behind each TAR figure. Asking for such a figure by name is enough to get it."""
         usual = [*_ALWAYS, *(far for far in _IF_MEASURABLE if impostors >= impostors_needed(far))]
         named = {
-            _TAR + np.format_float_scientific(far, trim="-", exp_digits=1): far for far in self.far or usual
+            _TAR + np.format_float_scientific(far, trim="-", exp_digits=1): far
+            for far in map(float, self.far or usual)
         }
         for name in wanted:
             if re.fullmatch(rf"{_TAR}\d*\.?\d+(e-\d+)?", name):
