@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -77,6 +78,28 @@ def test_ctrl_c(tmp_path):
         process.send_signal(signal.SIGINT)
         assert (process.stderr.read(), process.wait()) == (b"assay: interrupted\n", 130)
     assert list(tmp_path.iterdir()) == [table]
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_ends_a_long_compiled_loop(stop):
+    job = (
+        "import hashlib, assay.cli.main as cli\n"
+        "cli.main = lambda _: print(flush=True) or hashlib.pbkdf2_hmac('sha512', b'', b'', 2**31 - 1)\n"
+        "cli.run()"
+    )
+    with subprocess.Popen(
+        [sys.executable, "-c", job],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        try:
+            process.stdout.readline()
+            time.sleep(0.5)
+            process.send_signal(stop)
+            assert (process.wait(30), process.stderr.read()) == (130, b"assay: interrupted\n")
+        finally:
+            process.kill()
 
 
 def test_nothing_slow_is_imported_before_ctrl_c_is_caught():

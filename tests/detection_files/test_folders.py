@@ -261,3 +261,8 @@ def test_the_examples_score_alike_in_every_format():
     )
     assert 0 < first["ap"]["value"] < 1
     assert others == [first] * 4
+
+
+def test_a_data_yaml_given_as_the_detections():
+    yolo = EXAMPLES / "detection-files" / "yolo"
+    assert "give the truth first" in run_assay("detect", yolo / "predictions", yolo / "data.yaml").stderr

@@ -6,7 +6,9 @@ import io
 import os
 import shlex
 import signal
+import socket
 import sys
+import threading
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
@@ -27,6 +29,7 @@ COMMANDS = {
     "explain": "Say what a metric means.",
 }
 BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
+_SECONDS_TO_STOP = 3
 
 
 def _dispatch(args: Sequence[str]) -> int:
@@ -83,11 +86,33 @@ def _stop(cause: object, status: int = BAD_INPUT) -> int:
     return status
 
 
+def _heed_signals() -> None:
+    """Python runs no handler while compiled code does, so a thread ends a job that does not answer."""
+    heard, (reader, writer) = threading.Event(), socket.socketpair()
+
+    def interrupt(*_: object) -> NoReturn:
+        heard.set()
+        raise KeyboardInterrupt
+
+    def watch() -> None:
+        with reader, writer:
+            while reader.recv(1)[0] not in (signal.SIGINT, signal.SIGTERM) or heard.wait(_SECONDS_TO_STOP):
+                pass
+            os._exit(_stop("interrupted", INTERRUPTED))
+
+    writer.setblocking(False)
+    signal.set_wakeup_fd(writer.fileno())
+    threading.Thread(target=watch, daemon=True).start()
+    # A job that is told to stop must still remove its temporary files, which can be gigabytes.
+    signal.signal(signal.SIGTERM, interrupt)
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, interrupt)
+
+
 def run() -> NoReturn:
     # Imports make many objects and no garbage: collecting them, now or at exit, is a tenth of a short run.
     gc.set_threshold(500_000)
-    # A job that is told to stop must still remove its temporary files, which can be gigabytes.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    _heed_signals()
     # Pillow warns of a damaged or large image before assay's own line does.
     warnings.filterwarnings("ignore", module="PIL")
     # A stream that the shell closed is None.

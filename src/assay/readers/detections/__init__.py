@@ -70,6 +70,8 @@ def read_detections(
 def read(
     truth: Any, pred: Any, iou_type: IouType = "bbox", layout: Layout = _NO_OPTIONS
 ) -> tuple[Dataset, Detections]:
+    if isinstance(pred, str | os.PathLike) and is_yaml(pred):
+        raise InputError(f"{pred} describes a truth; give the truth first, then the detections")
     dataset = read_truth(truth, iou_type, layout)
     return dataset, read_detections(pred, dataset, iou_type, layout)
 
