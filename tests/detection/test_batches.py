@@ -199,3 +199,9 @@ def test_box_iou_agrees_with_pycocotools(box_format):
     given = shift.get(box_format, lambda x: np.c_[x[:, :2] + x[:, 2:] / 2, x[:, 2:]])
     np.testing.assert_allclose(assay.box_iou(given(a), given(b), box_format), expected, atol=1e-15)
     assert assay.box_iou([], b, "xywh").shape == (0, 600)
+
+
+def test_a_pile_of_repeated_truths_is_refused():
+    pile = {"boxes": [[0, 0, 4, 4]] * 2001, "labels": [1] * 2001, "image_id": 7}
+    with pytest.raises(assay.InputError, match="image 7 overlaps 2,001"):
+        assay.detect([pile], [{"boxes": [[0, 0, 4, 4]], "labels": [1], "scores": [0.9]}])

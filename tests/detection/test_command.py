@@ -51,6 +51,7 @@ def test_slices_a_rival_and_gates():
         (FILES[::-1], "results.json"),
         ((FILES[0], FILES[0]), "score"),
         ((*FILES, "--caps", "ten"), "caps is 'ten'"),
+        ((*FILES, "--score-column", "last"), "only for folders"),
         ((*FILES, "--bands", "tiny=0,4"), "NAME:LEAST:GREATEST"),
         ((*FILES, "--iou-type", "segm"), "segmentation"),
         ((*FILES, "--by", "light"), "--info"),

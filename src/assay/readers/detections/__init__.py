@@ -77,12 +77,14 @@ def read(
 
 
 def check_formats(truth: Any, models: Sequence[Any], layout: Layout) -> None:
-    """Refuses a box format that only COCO JSON is there to take, since it would go unheeded."""
+    """Refuses a layout that only COCO JSON is there to take, since it would go unheeded."""
     for option, sources in (("truth_box_format", [truth]), ("box_format", models)):
         if (given := getattr(layout, option)) not in (None, "xywh") and not any(map(_is_per_image, sources)):
             raise InputError(
                 f"`{option}` is {given}, but COCO's boxes are always xywh; convert them, or leave it out"
             )
+    if layout.score_column is not None and not any(map(_is_per_image, models)):
+        raise InputError("`score_column` is only for folders of text files; leave it out")
 
 
 def _name(source: Any, role: str) -> object:

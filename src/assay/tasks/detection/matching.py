@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from assay.core.arrays import Flags, Floats, Integers
+from assay.core.errors import InputError
 from assay.core.threads import parallel
 from assay.tasks.detection import matching_kernel
 from assay.tasks.detection.overlaps import Pairs, flags, overlapping
@@ -13,6 +14,7 @@ from assay.tasks.detection.protocol import Band, Protocol
 from assay.tasks.detection.ranking import Ranking, rank
 from assay.tasks.detection.records import UNLISTED, Dataset, Detections, Truths
 
+_MOST_CANDIDATES = 2000
 _HIGHEST_THRESHOLD = 1 - 1e-10
 """A threshold of 1 must not fail a perfect box over a rounding error."""
 
@@ -87,6 +89,7 @@ def match(dataset: Dataset, found: Detections, protocol: Protocol) -> Matches:
     thresholds = np.minimum(protocol.thresholds, _HIGHEST_THRESHOLD)
     pairs = overlapping(dataset, found, rows, protocol, floor=thresholds.min())
     slot, start = _slots(pairs, ranking, len(found))
+    _refuse_piles(start, pairs, dataset, found)
     reached = np.zeros(len(pairs.truth), np.uint64)
     matching_kernel.reach(start, pairs.truth, pairs.overlap, thresholds, protocol.is_voc, reached)
 
@@ -166,6 +169,17 @@ def _slots(pairs: Pairs, ranking: Ranking, detections: int) -> tuple[Integers, I
     slot = np.zeros(detections, np.int32)
     slot[pairs.found[first]] = np.arange(1, len(first) + 1)
     return slot.take(ranking.row), np.concatenate([[0], first, [len(pairs.found)]])
+
+
+def _refuse_piles(start: Integers, pairs: Pairs, dataset: Dataset, found: Detections) -> None:
+    """Ordering one detection's candidates takes time in their square."""
+    sizes = np.diff(start)
+    if sizes.max() > _MOST_CANDIDATES:
+        image = dataset.images.ids[found.image[pairs.found[start[sizes.argmax()]]]]
+        raise InputError(
+            f"a detection in image {image} overlaps {sizes.max():,} true objects of its class, and the limit "
+            f"is {_MOST_CANDIDATES:,}; remove the repeats from the truth"
+        )
 
 
 def _inside(area: Floats, band: Band) -> Flags:
