@@ -82,7 +82,9 @@ def polars_ds(name, truth, score):
     frame = pl.DataFrame({"truth": truth, "score": score})
     if name == "roc_auc":
         return frame.select(polars_ds.query_roc_auc("truth", "score")).item()
-    return frame.select(polars_ds.query_binary_metrics("truth", "score")).item()["avg_precision"]
+    # Its average precision takes only float64.
+    wide = pl.col("score").cast(pl.Float64)
+    return frame.select(polars_ds.query_binary_metrics("truth", wide)).item()["avg_precision"]
 
 
 PEERS = {

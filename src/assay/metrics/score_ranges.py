@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from assay.core.arrays import Array, Integers
+from assay.core.radix import sort
 from assay.metrics.sweep import Sweep
 
 
@@ -72,7 +73,7 @@ def joined(parts: Sequence[Sequence[Array]]) -> Runs:
     starts = sum((share.starts for share in shares[1:]), shares[0].starts)
     if not any(len(share.repeats) for share in shares):
         for start, stop in pairwise(starts):
-            scores[start:stop].sort()
+            sort(scores[start:stop])
         return Runs(scores, np.empty(0, np.int64), starts)
     repeats = np.concatenate([share.repeats_of(index) for share, index in order])
     rows = np.concatenate([start + scores[start:stop].argsort() for start, stop in pairwise(starts)])

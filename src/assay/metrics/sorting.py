@@ -1,23 +1,29 @@
 """Sorts the scores of the positives and of the negatives, on all cores and without an index sort."""
 
 from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 
 from assay.core.arrays import Array, Flags, Integers
-from assay.core.threads import parallel, spans, thread_count
+from assay.core.radix import sort
+from assay.core.threads import parallel, spans
 from assay.metrics import sorting_kernel
 
 SERIAL_ROWS = 1 << 16
 """Up to here, handing work to threads costs more than it saves."""
+_MOST_RANGES = 128
+_SAMPLE, _CELL_BITS = 1 << 12, 15
 
 
 def sorted_scores(flags: Flags, score: Array) -> tuple[Array, Array]:
     """The positives' and the negatives' scores, ascending. NaN comes last."""
     out = np.empty(len(score), score.dtype)
-    return _split_and_sort(
-        flags, out, lambda rows, *at: sorting_kernel.split(flags[rows], score[rows], out, *at)
-    )
+
+    def deal(piles: Array, rows: slice, places: Array) -> None:
+        sorting_kernel.deal(piles, score[rows], out, places)
+
+    return _deal_and_sort(flags, score, out, deal)
 
 
 def sorted_rows(flags: Flags, score: Array) -> list[tuple[Array, Integers]]:
@@ -25,12 +31,10 @@ def sorted_rows(flags: Flags, score: Array) -> list[tuple[Array, Integers]]:
     keys = np.empty(len(score), np.uint64)
     row_mask = (1 << len(score).bit_length()) - 1
 
-    def write(rows: slice, positive_at: int, negative_at: int) -> None:
-        sorting_kernel.split_keys(
-            flags[rows], score[rows], keys, positive_at, negative_at, rows.start, row_mask
-        )
+    def deal(piles: Array, rows: slice, places: Array) -> None:
+        sorting_kernel.deal_keys(piles, score[rows], keys, places, rows.start, row_mask)
 
-    return [_unpack(half, score, np.uint64(row_mask)) for half in _split_and_sort(flags, keys, write)]
+    return [_unpack(half, score, np.uint64(row_mask)) for half in _deal_and_sort(flags, score, keys, deal)]
 
 
 def gather(values: Array, rows: Integers) -> Array:
@@ -41,50 +45,43 @@ def gather(values: Array, rows: Integers) -> Array:
     return out
 
 
-def _split_and_sort(
-    flags: Flags, out: Array, write: Callable[[slice, int, int], None]
+def _deal_and_sort(
+    flags: Flags, score: Array, out: Array, deal: Callable[[Array, slice, Array], None]
 ) -> tuple[Array, Array]:
+    """Many rows are dealt into piles that each fit a core's cache, and that share the work evenly."""
     if len(out) <= SERIAL_ROWS:
         count = int(np.count_nonzero(flags))
-        write(slice(0, None), 0, count)
-        positives, negatives = out[:count], out[count:]
-        positives.sort()
-        negatives.sort()
-        return positives, negatives
-    parts = spans(len(out))
-    *before, count = np.cumsum([0, *(np.count_nonzero(flags[part]) for part in parts)]).tolist()
-    jobs = [(part, seen, count + part.start - seen) for part, seen in zip(parts, before, strict=True)]
-    parallel(lambda job: write(*job), jobs)
-    halves = out[:count], out[count:]
-    _sort_evenly(
-        [half for half, done in zip(halves, parallel(_put_in_order, halves), strict=True) if not done]
-    )
-    return halves
+        deal(~flags, slice(0, None), np.array([0, count], np.intp))
+        halves = out[:count], out[count:]
+        for half in halves:
+            sort(half)
+        return halves
+    parts, ranges = spans(len(out)), _ranges(score)
+    piles, sizes = np.empty(len(out), np.uint8), np.zeros((len(parts), 2 * _MOST_RANGES), np.intp)
+
+    def choose(part: slice, counts: Array) -> None:
+        sorting_kernel.choose_piles(flags[part], score[part], piles[part], counts, *ranges)
+
+    parallel(lambda job: choose(*job), zip(parts, sizes, strict=True))
+    edges = np.append(0, sizes.sum(0).cumsum())
+    places = edges[:-1] + sizes.cumsum(0) - sizes
+    parallel(lambda job: deal(piles[job[0]], *job), zip(parts, places, strict=True))
+    parallel(sort, [out[start:stop] for start, stop in pairwise(edges.tolist()) if stop > start])
+    return out[: edges[_MOST_RANGES]], out[edges[_MOST_RANGES] :]
 
 
-def _put_in_order(values: Array) -> bool:
-    """Whether `values` came ascending, or descending and are now reversed. Ranked lists often do."""
-    for view in (values, values[::-1]):
-        if all((part[:-1] <= part[1:]).all() for part in (view[:: len(view) // 64 + 1], view)):
-            values[:] = view
-            return True
-    return False
-
-
-def _sort_evenly(pieces: list[Array]) -> None:
-    """Sorts each piece in place. A piece that would keep one thread busy alone is partitioned first."""
-    share = max(SERIAL_ROWS, sum(map(len, pieces)) // thread_count())
-
-    def divide(piece: Array) -> list[Array]:
-        if len(piece) < 1.2 * share:
-            return [piece]
-        cut = max(1, len(piece) // share // 2) * share
-        piece.partition(cut)
-        return [piece[:cut], piece[cut:]]
-
-    while max(map(len, pieces), default=0) >= 1.2 * share:
-        pieces = [part for parts in parallel(divide, pieces) for part in parts]
-    parallel(np.ndarray.sort, sorted(pieces, key=len, reverse=True))
+def _ranges(score: Array) -> tuple[Array, int, int]:
+    """Ranges with about as many scores each, as a table: a position's cell is (it - lowest) >> shift."""
+    sample = score[:: -(-len(score) // _SAMPLE)]
+    positions = np.empty(len(sample), np.int64)
+    sorting_kernel.positions(sample, positions)
+    positions.sort()
+    count = min(len(score) // SERIAL_ROWS + 1, _MOST_RANGES)
+    cuts = positions[np.arange(1, count) * len(positions) // count]
+    lowest = int(cuts[0]) - 1
+    shift = max((int(cuts[-1]) - lowest).bit_length() - _CELL_BITS, 0)
+    cells = -((lowest - cuts) >> shift)
+    return np.bincount(cells).cumsum().astype(np.uint8), lowest, shift
 
 
 def _unpack(keys: Array, score: Array, row_mask: np.uint64) -> tuple[Array, Integers]:

@@ -1,50 +1,82 @@
-"""Lays scores out, positives first, so that NumPy's vectorised value sort does all the ordering."""
+"""Deals scores out by class and by range, so that sorting each pile by value does all the ordering."""
 
 import cython
 from cython.cimports.libc.string import memcpy
 
 real = cython.fused_type(cython.float, cython.double)
+Size = cython.typedef(cython.Py_ssize_t)
 
 
-def split(
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _position(score: cython.float) -> cython.longlong:
+    """A whole number that never falls as the score rises, and is highest for NaN."""
+    bits: cython.uint = 0
+    memcpy(cython.address(bits), cython.address(score), 4)
+    sign: cython.uint = cython.cast(cython.uint, 1) << 31
+    bits = sign - 1 if score != score else bits
+    bits ^= (0 - (bits >> 31)) | sign
+    return bits
+
+
+def positions(score: cython.const[real][:], out: cython.longlong[::1]) -> None:
+    row: Size
+    for row in range(score.shape[0]):
+        out[row] = _position(score[row])
+
+
+def choose_piles(
     flags: cython.const[cython.uchar][:],
     score: cython.const[real][:],
-    out: real[::1],
-    positive_at: cython.Py_ssize_t,
-    negative_at: cython.Py_ssize_t,
+    piles: cython.uchar[::1],
+    sizes: Size[::1],
+    ranges: cython.const[cython.uchar][::1],
+    lowest: cython.longlong,
+    shift: cython.int,
 ) -> None:
-    row: cython.Py_ssize_t
-    flag: cython.Py_ssize_t
+    """A row's pile is the range at its position, plus 128 for a negative. `sizes` counts them."""
+    last: cython.longlong = ranges.shape[0] - 1
+    row: Size
     with cython.nogil:
         for row in range(score.shape[0]):
-            # Arithmetic picks the place, since a branch on the label is mispredicted half the time.
-            flag = flags[row] != 0
-            out[negative_at + ((positive_at - negative_at) & -flag)] = score[row]
-            positive_at += flag
-            negative_at += 1 - flag
+            cell: cython.longlong = min(max(_position(score[row]) - lowest, 0) >> shift, last)
+            pile: cython.uchar = ranges[cell] | (flags[row] == 0) << 7
+            piles[row] = pile
+            sizes[pile] += 1
 
 
-def split_keys(
-    flags: cython.const[cython.uchar][:],
+def deal(
+    piles: cython.const[cython.uchar][:], score: cython.const[real][:], out: real[::1], places: Size[::1]
+) -> None:
+    """`places` says where each pile goes on in `out`, and moves along."""
+    row: Size
+    with cython.nogil:
+        for row in range(score.shape[0]):
+            place: Size = places[piles[row]]
+            places[piles[row]] = place + 1
+            out[place] = score[row]
+
+
+def deal_keys(
+    piles: cython.const[cython.uchar][:],
     score: cython.const[real][:],
     out: cython.ulonglong[::1],
-    positive_at: cython.Py_ssize_t,
-    negative_at: cython.Py_ssize_t,
-    first_row: cython.Py_ssize_t,
+    places: Size[::1],
+    first_row: Size,
     row_mask: cython.ulonglong,
 ) -> None:
-    """As `split`, but writes integers that order as the scores do, with the row in their low bits."""
-    row: cython.Py_ssize_t
-    flag: cython.Py_ssize_t
-    value: cython.double
+    """As `deal`, but writes integers that order as the scores do, with the row in their low bits."""
+    row: Size
     bits: cython.ulonglong = 0
     sign: cython.ulonglong = cython.cast(cython.ulonglong, 1) << 63
     with cython.nogil:
         for row in range(score.shape[0]):
-            value = score[row]
+            value: cython.double = score[row]
             memcpy(cython.address(bits), cython.address(value), 8)
+            bits = sign - 1 if value != value else bits
             bits ^= (0 - (bits >> 63)) | sign
-            flag = flags[row] != 0
-            out[negative_at + ((positive_at - negative_at) & -flag)] = (bits & ~row_mask) | (first_row + row)
-            positive_at += flag
-            negative_at += 1 - flag
+            place: Size = places[piles[row]]
+            places[piles[row]] = place + 1
+            out[place] = (bits & ~row_mask) | (first_row + row)

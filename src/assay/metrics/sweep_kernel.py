@@ -6,6 +6,8 @@
 import cython
 from cython.cimports.libc.math import isnan
 
+from assay.core.radix import sort
+
 real = cython.fused_type(cython.float, cython.double)
 label = cython.fused_type(cython.uchar, cython.int, cython.longlong)
 index = cython.typedef(cython.Py_ssize_t)
@@ -180,8 +182,8 @@ def sort_and_add_up(flags: cython.const[label][:], score: cython.const[real][:],
         scores[count] = scores[size - 1 - row + count] = score[row]
         count += flags[row] != 0
         seen |= flags[row]
-    out[:count].sort()
-    out[count:].sort()
+    sort(out[:count])
+    sort(out[count:])
     if seen != 1 or isnan(scores[count - 1]) or isnan(scores[size - 1]):
         return None
     start: cython.pointer[cython.const[real]] = cython.address(scores[0])

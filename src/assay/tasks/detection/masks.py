@@ -8,6 +8,7 @@ import numpy as np
 
 from assay.core.arrays import Array, ArrayLike, Flags, Floats, Integers, as_array
 from assay.core.errors import InputError
+from assay.core.radix import sort
 from assay.core.threads import parallel, spans
 from assay.tasks.detection import masks_flips_kernel, masks_kernel
 
@@ -88,14 +89,14 @@ def traced(trace: Callable[[Integers], int], owner: Integers, size: Integers, na
         flips = np.empty(count, np.int64)
         trace(flips)
     events = flips[:count]
-    events.sort()
+    sort(events.view(np.uint64))
     united = not np.array_equal(owner, np.arange(len(size)))
     if united:
         events += ((owner - np.arange(len(owner))) << PIXEL_BITS)[events >> PIXEL_BITS]
     events <<= 1
     events[1::2] |= 1
     if united:
-        events.sort()
+        sort(events.view(np.uint64))
     # No run takes more than nine characters.
     text, length = np.empty(9 * (count + len(size)), np.uint8), np.empty(len(size), np.int64)
     used = masks_kernel.encode(events, size.prod(axis=1, dtype=np.int64), text, length)

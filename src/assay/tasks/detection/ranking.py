@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from assay.core.arrays import Floats, Integers
+from assay.core.radix import sort
 from assay.core.threads import parallel
 from assay.tasks.detection import ranking_kernel
 
@@ -78,11 +79,11 @@ def _falling(score: Floats, edges: Integers) -> Integers:
     """
     index_bits = (1 << len(score).bit_length()) - 1
     keys = (0.0 - score).view(np.int64)
-    keys ^= (keys >> 63) & np.iinfo(np.int64).max
+    keys ^= (keys >> 63) | np.iinfo(np.int64).min
     keys &= ~index_bits
     keys |= np.arange(len(keys))
     for first, last in pairwise(edges.tolist()):
-        keys[first:last].sort()
+        sort(keys[first:last].view(np.uint64))
     order = keys & index_bits
     # Scores that differ only in those bits may be left the wrong way round.
     ranked = score.take(order)

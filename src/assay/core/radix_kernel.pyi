@@ -1,0 +1,3 @@
+from assay.core.arrays import Array
+
+def radix_sort(keys: Array, spare: Array, infinity: int) -> None: ...
