@@ -7,6 +7,7 @@
 Import a peer inside its function, so that a peer that is not installed is reported and passed over.
 """
 
+import ctypes
 import gc
 import json
 import math
@@ -144,6 +145,7 @@ def _memory(call: Callable[..., Any], inputs: tuple[Any, ...]) -> float:
     if isinstance(call, Process):
         return 1024 * int(subprocess.check_output([sys.executable, "-c", _LAUNCHER, *call.command(*inputs)]))
     gc.collect()
+    ctypes.CDLL(None).malloc_trim(0)  # Or the call would reuse what the warm-up freed, and seem to need none.
     Path("/proc/self/clear_refs").write_text("5")  # Resets the peak to the present size.
     before = _peak_resident()
     call(*inputs)

@@ -12,7 +12,7 @@ import numpy as np
 
 from assay.core.arrays import Array, ArrayLike, Flags, Floats, Integers, refuse_rows
 from assay.core.threads import parallel, stream
-from assay.metrics import sweep_kernel
+from assay.metrics import merge_kernel, sweep_kernel
 from assay.metrics.counts import Counts
 from assay.metrics.curve_points import accepts_too_many, crossing, pick, turning_pair
 from assay.metrics.rank_sums import Amount, RankSums
@@ -142,7 +142,7 @@ class Sweep:
         parts = [range(len(half))[part] for half, part in zip(self.halves, among, strict=True)]
         size = len(parts[0]) + len(parts[1]) + 1
         scores, below = np.empty(size, self.positives.dtype), np.empty((2, size), np.int64)
-        count = sweep_kernel.merge(self.positives[among[0]], self.negatives[among[1]], scores, *below)
+        count = merge_kernel.merge(self.positives[among[0]], self.negatives[among[1]], scores, *below)
         scores[count], below = np.inf, below[:, : count + 1]
         for places, part in zip(below, parts, strict=True):
             places[count] = len(part)

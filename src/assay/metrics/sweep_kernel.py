@@ -4,6 +4,7 @@
 # ruff: noqa: F821
 
 import cython
+from cython.cimports.assay.core.wide import wide_void
 from cython.cimports.libc.math import isnan
 
 from assay.core.radix import sort
@@ -106,6 +107,33 @@ def _add_steps(
 
 
 @cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _place_together(
+    values: cython.pointer[real],
+    negatives: cython.pointer[cython.const[real]],
+    start: index,
+    tied: cython.pointer[index],
+    beyond: cython.pointer[index],
+) -> wide_void:
+    """Compares each negative with 32 values at once. Some negative must lie above them all."""
+    below: real[32] = [0] * 32
+    one: real = 1
+    at: index = start
+    lane: index
+    while negatives[at] <= values[31]:
+        for lane in range(32):
+            below[lane] += one if negatives[at] < values[lane] else 0
+        at += 1
+    for lane in range(32):
+        at = tied[lane] = start + cython.cast(cython.int, below[lane])
+        at += negatives[at] == values[lane]
+        while negatives[at] == values[lane]:
+            at += 1
+        beyond[lane] = at
+
+
+@cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
@@ -119,19 +147,35 @@ def _place(
     end: index,
 ) -> cython.bint:
     """Fills a block. The last step of all has no positives, and takes in the negatives above them."""
-    step: index
-    for step in range(256):
-        steps.first[step] = first
-        if first == last:
-            steps.tied[step] = steps.beyond[step] = end
-            steps.count, steps.first[step + 1] = step + 1, last
-            return True
-        value: real = positives[first]
-        first = _skip_equal(positives, first + 1, last, value)
-        at = steps.tied[step] = _skip_below(negatives, at, end, value)
-        at = steps.beyond[step] = _skip_equal(negatives, at, end, value)
-    steps.count, steps.first[256] = 256, first
-    return False
+    values: real[257]
+    count: index = 0
+    step: index = 0
+    while first < last and count < 256:
+        # A tie writes over the place that the next distinct score will take, and so needs no branch.
+        steps.first[count], values[count] = first, positives[first]
+        count += count == 0 or positives[first] != positives[first - 1]
+        if first + 32 <= last and positives[first + 31] == positives[first]:
+            first = _skip_equal(positives, first, last, positives[first]) - 1
+        first += 1
+    if count:
+        first = _skip_equal(positives, first, last, values[count - 1])
+    while step < count:
+        if step + 32 <= count and at + 320 < end and negatives[at + 320] > values[step + 31]:
+            _place_together[real](
+                cython.address(values[step]), negatives, at, steps.tied + step, steps.beyond + step
+            )
+            at, step = steps.beyond[step + 31], step + 32
+        else:
+            at = steps.tied[step] = _skip_below(negatives, at, end, values[step])
+            at = steps.beyond[step] = _skip_equal(negatives, at, end, values[step])
+            step += 1
+    steps.first[count] = first
+    steps.count = count
+    if count == 256:
+        return False
+    steps.tied[count] = steps.beyond[count] = end
+    steps.count, steps.first[count + 1] = count + 1, last
+    return True
 
 
 def add_up(
@@ -196,32 +240,3 @@ def sort_and_add_up(flags: cython.const[label][:], score: cython.const[real][:],
         first, passed = steps.first[steps.count], steps.beyond[steps.count - 1]
     pairs: cython.double = cython.cast(cython.double, count) * (size - count)
     return (pairs - sums[3]) / pairs, sums[5] / count
-
-
-def merge(
-    positives: cython.const[real][::1],
-    negatives: cython.const[real][::1],
-    scores: real[::1],
-    positives_below: cython.longlong[::1],
-    negatives_below: cython.longlong[::1],
-) -> index:
-    """Writes each distinct score and how many of either class lie below it. Returns how many there are."""
-    i: index = 0
-    j: index = 0
-    count: index = 0
-    value: real
-    positive: cython.bint
-    with cython.nogil:
-        while i < positives.shape[0] or j < negatives.shape[0]:
-            if i < positives.shape[0] and j < negatives.shape[0]:
-                positive = positives[i] < negatives[j]
-                value = min(negatives[j], positives[i])
-            else:
-                positive = i < positives.shape[0]
-                value = positives[i] if positive else negatives[j]
-            if count == 0 or value != scores[count - 1]:
-                scores[count], positives_below[count], negatives_below[count] = value, i, j
-                count += 1
-            i += positive
-            j += 1 - positive
-    return count

@@ -18,6 +18,3 @@ def add_up(
     tp_tails: Array | None = None,
     fp_tails: Array | None = None,
 ) -> None: ...
-def merge(
-    positives: Array, negatives: Array, scores: Array, positives_below: Array, negatives_below: Array
-) -> int: ...
