@@ -8,6 +8,7 @@ from PIL import Image
 from support import EXAMPLES, run_assay
 
 import assay
+from assay.compat import sklearn
 
 NAMES = [f"im{number}.png" for number in range(12)]
 MASKS = np.zeros((6, 8, 8), np.uint8)
@@ -175,3 +176,29 @@ def test_a_note_says_what_looks_wrong(call, words):
 
 def test_real_logits_get_no_such_note():
     assert not any("probabilities" in note for note in assay.classify([0, 1, 2], logits=np.log(ROWS)).notes)
+
+
+@pytest.mark.parametrize(
+    "figure",
+    [
+        lambda truth, score: assay.f1(truth, truth[::-1]),
+        lambda truth, score: assay.f1(truth.ravel(), truth[::-1].ravel()),
+        lambda truth, score: assay.roc_auc(truth.ravel(), score.ravel()),
+        lambda truth, score: assay.classify(truth.ravel(), logits=score.ravel()).flat(),
+        lambda truth, score: assay.verify(truth.ravel(), score.ravel()).flat(),
+        lambda truth, score: assay.log_loss(truth.ravel(), logits=score.ravel()),
+        lambda truth, score: assay.losses.soft_dice(truth, logits=score),
+        lambda truth, score: assay.losses.focal(truth, logits=score),
+        lambda truth, score: assay.losses.hinge(truth, logits=score),
+        lambda truth, score: assay.segment(truth, score > 0).flat(),
+        lambda truth, score: assay.hd95(truth, score > 0),
+        lambda truth, score: assay.tamper(truth, score).flat(),
+        lambda truth, score: sklearn.f1_score(truth.ravel(), truth[::-1].ravel()),
+        lambda truth, score: sklearn.log_loss(truth.ravel(), np.abs(np.tanh(score)).ravel()),
+    ],
+)
+def test_pillows_booleans_which_hold_255_are_booleans(figure):
+    score = np.random.default_rng(0).normal(size=(9, 9))
+    truth = np.tri(9, dtype=bool)
+    from_pillow = (255 * truth.view(np.uint8)).view(bool)
+    assert figure(from_pillow, score) == pytest.approx(figure(truth, score), nan_ok=True)

@@ -220,3 +220,11 @@ def test_tensors_that_need_gradients(device, dtype, smoothing):
     )
     assert ours == pytest.approx(theirs.item(), rel=1e-12 if dtype == torch.float64 else 1e-6)
     assert losses.mae(logits * 0, logits) == pytest.approx(logits.double().abs().mean().item(), rel=1e-12)
+
+
+@pytest.mark.parametrize(("kind", "tolerance"), [("f4", 2e-7), ("f8", 1e-12)])
+def test_dice_of_logits_is_that_of_their_sigmoid(kind, tolerance):
+    random = np.random.default_rng(0)
+    truth, logits = random.random((3, 37, 41)) < 0.3, 9 * random.standard_normal((3, 37, 82), kind)[..., ::2]
+    expected = losses.tversky(truth, probabilities=1 / (1 + np.exp(-logits.astype("f8"))), reduction="none")
+    assert losses.tversky(truth, logits=logits, reduction="none") == pytest.approx(expected, abs=tolerance)

@@ -68,7 +68,7 @@ def _binary(truth: Array, pred: Array) -> tuple[Array, Array]:
 def _mask(labels: Array, name: str) -> tuple[Array, int]:
     """The foreground and its label, which is 1 for white, and 0 if there is none to compare."""
     if labels.dtype.kind == "b":
-        return (labels if labels.view(np.uint8).max() <= 1 else labels.view(np.uint8) != 0), 0
+        return labels, 0
     mask, top = labels != 0, int(labels.max())
     if np.count_nonzero(labels == (top or 1)) != np.count_nonzero(mask):
         raise InputError(f"{name} holds several labels; pick one with label=, or use assay.segment for all")

@@ -17,8 +17,14 @@ ArrayLike: TypeAlias = Any
 
 def as_array(values: ArrayLike, name: str) -> Array:
     """`values` on the host. It may share the caller's memory, so copy what is kept."""
-    if type(values) is np.ndarray:
-        return values if values.dtype.isnative else values.astype(values.dtype.newbyteorder("="))
+    array = values if type(values) is np.ndarray else _converted(values, name)
+    # Pillow's booleans hold 255, and kernels count on 1.
+    if array.dtype.kind == "b" and array.view(np.uint8).max(initial=0) > 1:
+        return np.asarray(array.view(np.uint8) != 0)
+    return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
+
+
+def _converted(values: ArrayLike, name: str) -> Array:
     if isinstance(values, np.ndarray) and np.ma.is_masked(values):
         raise InputError(f"{name} has masked values; fill them in or leave their rows out")
     if hasattr(values, "detach"):

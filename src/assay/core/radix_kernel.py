@@ -154,16 +154,38 @@ def _recode(keys: cython.pointer[Key], size: Size, sign: Key, infinity: Key, bac
             keys[at] = key ^ ((0 - (key >> top)) | sign)
 
 
-def radix_sort(keys: Key[::1], spare: Key[::1], infinity: cython.ulonglong) -> None:
-    """Sorts in place. `infinity` has that float's bits, or is 0 for unsigned integers."""
-    size: Size = keys.shape[0]
-    start: cython.pointer[Key] = cython.address(keys[0])
-    limit: Key = infinity
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _sort_floats(
+    keys: cython.pointer[Key], spare: cython.pointer[Key], size: Size, fraction: cython.int
+) -> cython.void:
+    """`fraction` is the number of bits below the exponent."""
     sign: Key = 1
     sign <<= 8 * cython.sizeof(sign) - 1
+    infinity: Key = (sign - 1) >> fraction << fraction
+    _recode[Key](keys, size, sign, infinity, False)
+    _sort[Key](keys, spare, size)
+    _recode[Key](keys, size, sign, infinity, True)
+
+
+def sort_floats(values, spare, size, width):
+    if width == 4:
+        _sort_floats[cython.uint](
+            cython.cast(cython.p_uint, values), cython.cast(cython.p_uint, spare), size, 23
+        )
+    else:
+        _sort_floats[cython.ulonglong](
+            cython.cast(cython.p_ulonglong, values), cython.cast(cython.p_ulonglong, spare), size, 52
+        )
+
+
+def radix_sort(keys: Key[::1], spare: Key[::1], are_floats: cython.bint) -> None:
+    """Sorts in place."""
     with cython.nogil:
-        if infinity:
-            _recode[Key](start, size, sign, limit, False)
-        _sort[Key](start, cython.address(spare[0]), size)
-        if infinity:
-            _recode[Key](start, size, sign, limit, True)
+        if are_floats:
+            sort_floats(
+                cython.address(keys[0]), cython.address(spare[0]), keys.shape[0], cython.sizeof(keys[0])
+            )
+        else:
+            _sort[Key](cython.address(keys[0]), cython.address(spare[0]), keys.shape[0])

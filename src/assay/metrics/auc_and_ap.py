@@ -33,5 +33,5 @@ def of_few_plain_rows(truth: ArrayLike, score: ArrayLike) -> tuple[float, float]
     if type(truth) is type(score) is np.ndarray and truth.ndim == score.ndim == 1:
         kernel = _KERNELS.get((truth.dtype, score.dtype))
         if kernel and 0 < len(truth) == len(score) <= _FEW_ROWS:
-            return kernel(truth, score, np.empty(len(score), score.dtype))
+            return kernel(truth, score, np.empty(2 * len(score), score.dtype))
     return None

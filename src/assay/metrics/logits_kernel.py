@@ -9,6 +9,7 @@ from cython.cimports.libc.math import fabs, log
 from cython.cimports.libc.string import memcpy
 
 real = cython.fused_type(cython.float, cython.double)
+outcome = cython.fused_type(cython.double, cython.float)
 
 
 @cython.cfunc
@@ -174,17 +175,27 @@ def _log1p(x: cython.double) -> cython.double:
 @cython.nogil
 @cython.exceptval(check=False)
 def _squash(
-    x: cython.pointer[cython.const[real]], out: cython.p_double, size: cython.Py_ssize_t, soft: cython.bint
+    x: cython.pointer[cython.const[real]],
+    out: cython.pointer[outcome],
+    size: cython.Py_ssize_t,
+    soft: cython.bint,
 ) -> wide_void:
+    # Typed names keep float32 arithmetic from being widened.
+    floor: outcome = -80.0 if outcome is cython.float else -708.0
+    least: outcome = 2e-35 if outcome is cython.float else 1e-307
+    one: outcome = 1.0
     at: cython.Py_ssize_t
     for at in range(size):
         out[at] = -fabs(x[at])
     for at in range(size):
-        out[at] = -708.0 if out[at] < -708.0 else out[at]
+        out[at] = floor if out[at] < floor else out[at]
     for at in range(size):
-        out[at] = _exp64(out[at])
+        if outcome is cython.float:
+            out[at] = _exp32(out[at])
+        else:
+            out[at] = _exp64(out[at])
     for at in range(size):
-        out[at] = 0.0 if out[at] < 1e-307 else out[at]
+        out[at] = 0 if out[at] < least else out[at]
     if soft:
         for at in range(size):
             out[at] = _log1p(out[at])
@@ -193,7 +204,7 @@ def _squash(
             out[at] = max(out[at], out[at] + x[at])
     else:
         for at in range(size):
-            out[at] = (1.0 if x[at] > 0 else out[at]) / (1.0 + out[at])
+            out[at] = (one if x[at] > 0 else out[at]) / (one + out[at])
 
 
 def squash(x: cython.const[real][::1], out: cython.double[::1], soft: cython.bint) -> None:
@@ -201,7 +212,7 @@ def squash(x: cython.const[real][::1], out: cython.double[::1], soft: cython.bin
     start: cython.Py_ssize_t = 0
     with cython.nogil:
         while start < x.shape[0]:
-            _squash[real](
+            _squash[real, cython.double](
                 cython.address(x[start]), cython.address(out[start]), min(512, x.shape[0] - start), soft
             )
             start += 512
@@ -223,7 +234,7 @@ def _focal(
     at: cython.Py_ssize_t
     for at in range(size):
         wrong[at] = x[at] * (1 - 2 * cython.cast(cython.int, flags[at]))
-    _squash[cython.double](wrong, out, size, True)
+    _squash[cython.double, cython.double](wrong, out, size, True)
     if gamma:
         # The log of the probability of the wrong class is its logit less the softplus.
         for at in range(size):
@@ -255,3 +266,42 @@ def focal_total(
             total += _total[cython.double](block, size)
             start += size
     return total
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _overlap(
+    x: cython.pointer[cython.const[real]],
+    flags: cython.p_const_uchar,
+    sums: cython.p_double,
+    size: cython.Py_ssize_t,
+) -> wide_void:
+    soft: real[512]
+    true: cython.int = 0
+    at: cython.Py_ssize_t
+    _squash[real, real](x, soft, size, False)
+    sums[1] += _total[real](soft, size)
+    for at in range(size):
+        soft[at] *= cython.cast(cython.int, flags[at])
+        true += flags[at]
+    sums[0] += _total[real](soft, size)
+    sums[2] += true
+
+
+def overlap_sums(
+    x: cython.const[real][:, ::1], flags: cython.const[cython.uchar][:, ::1], sums: cython.double[:, ::1]
+) -> None:
+    """Adds Σ p t, Σ p and Σ t to each row's `sums`, where p is the sigmoid in the logits' own precision."""
+    row: cython.Py_ssize_t
+    start: cython.Py_ssize_t
+    with cython.nogil:
+        for row in range(x.shape[0]):
+            for start in range(0, x.shape[1], 512):
+                size: cython.Py_ssize_t = min(512, x.shape[1] - start)
+                _overlap[real](
+                    cython.address(x[row, start]),
+                    cython.address(flags[row, start]),
+                    cython.address(sums[row, 0]),
+                    size,
+                )

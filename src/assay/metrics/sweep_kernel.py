@@ -4,10 +4,9 @@
 # ruff: noqa: F821
 
 import cython
+from cython.cimports.assay.core.radix_kernel import sort_floats
 from cython.cimports.assay.core.wide import wide_void
 from cython.cimports.libc.math import isnan
-
-from assay.core.radix import sort
 
 real = cython.fused_type(cython.float, cython.double)
 label = cython.fused_type(cython.uchar, cython.int, cython.longlong)
@@ -160,7 +159,7 @@ def _place(
     if count:
         first = _skip_equal(positives, first, last, values[count - 1])
     while step < count:
-        if step + 32 <= count and at + 320 < end and negatives[at + 320] > values[step + 31]:
+        if step + 32 <= count and at < end and negatives[min(at + 320, end - 1)] > values[step + 31]:
             _place_together[real](
                 cython.address(values[step]), negatives, at, steps.tied + step, steps.beyond + step
             )
@@ -212,11 +211,13 @@ def add_up(
             first, passed = steps.first[steps.count], steps.beyond[steps.count - 1]
 
 
-def sort_and_add_up(flags: cython.const[label][:], score: cython.const[real][:], out: object) -> object:
-    """A whole small sweep in one call, since calls would cost more than the work. None for odd input."""
+def sort_and_add_up(flags: cython.const[label][:], score: cython.const[real][:], scores: real[::1]) -> object:
+    """A whole small sweep in one call, since calls would cost more than the work. None for odd input.
+
+    `scores` is room for twice the rows.
+    """
     steps: Steps
     sums: cython.double[13] = [0] * 13
-    scores: real[::1] = out
     size: index = score.shape[0]
     count: index = 0
     row: index
@@ -226,8 +227,10 @@ def sort_and_add_up(flags: cython.const[label][:], score: cython.const[real][:],
         scores[count] = scores[size - 1 - row + count] = score[row]
         count += flags[row] != 0
         seen |= flags[row]
-    sort(out[:count])
-    sort(out[count:])
+    sort_floats(cython.address(scores[0]), cython.address(scores[size]), count, cython.sizeof(scores[0]))
+    sort_floats(
+        cython.address(scores[count]), cython.address(scores[size]), size - count, cython.sizeof(scores[0])
+    )
     if seen != 1 or isnan(scores[count - 1]) or isnan(scores[size - 1]):
         return None
     start: cython.pointer[cython.const[real]] = cython.address(scores[0])

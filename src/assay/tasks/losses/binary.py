@@ -10,7 +10,7 @@ from assay.core.errors import InputError
 from assay.core.threads import spans
 from assay.metrics import losses
 from assay.metrics.logits import sigmoid
-from assay.metrics.logits_kernel import focal_total
+from assay.metrics.logits_kernel import focal_total, overlap_sums
 from assay.metrics.probabilities import binary_log_loss, binary_log_loss_of_logits
 from assay.tasks.losses import targets
 from assay.tasks.losses.classes import log_probabilities
@@ -124,8 +124,14 @@ def tversky(truth: ArrayLike, given: Prediction, settings: LossSettings) -> Term
         # Rows with a score for each class are the pixels of one mask.
         actual, scores, kept = actual[None], scores[None], None if kept is None else kept[None]
 
+    in_one_pass = (
+        logits and not exclusive and kept is None and scores.shape[-1] == 1 and actual.dtype == np.bool_
+    )
+
     def sums(masks: slice, rows: slice) -> Floats:
         soft, true = scores[masks, rows], actual[masks, rows]
+        if in_one_pass:
+            return _overlap_of_logits(soft, true)
         if logits:
             soft = np.exp(log_probabilities(soft, True)) if exclusive else sigmoid(soft)
         if exclusive:
@@ -136,7 +142,7 @@ def tversky(truth: ArrayLike, given: Prediction, settings: LossSettings) -> Term
 
     if not scores.size:
         raise InputError(f"there is nothing to score: {given.kind} is empty")
-    bands = spans(scores.shape[1], max(1, _CELLS_IN_CACHE // scores[0, 0].size))
+    bands = spans(scores.shape[1], max(1, (_CELLS_IN_CACHE << 4 * in_one_pass) // scores[0, 0].size))
 
     def part(span: slice) -> Part:
         hits, marked, total = np.sum([sums(span, band) for band in bands], axis=0)
@@ -152,6 +158,14 @@ def _by_class(array: Array, name: str, settings: LossSettings) -> Array:
     if settings.class_axis is None:
         return np.atleast_2d(array)[..., None]
     return np.asarray(targets.classes_last(array, name, settings))
+
+
+def _overlap_of_logits(logits: Array, flags: Array) -> Floats:
+    """`_overlap` for one class, which never holds the probabilities."""
+    sums = np.zeros((len(logits), 3))
+    logits, flags = (np.ascontiguousarray(side).reshape(len(side), -1) for side in (logits, flags))
+    overlap_sums(logits, flags.view(np.uint8), sums)
+    return sums.T[..., None]
 
 
 def _overlap(soft: Array, true: Array) -> Floats:

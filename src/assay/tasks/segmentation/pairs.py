@@ -73,6 +73,5 @@ def _for_kernel(labels: Array) -> Array:
     if labels.dtype in _KERNEL_TYPES and labels.flags.aligned:
         return np.ascontiguousarray(labels)
     if labels.dtype.kind == "b":
-        # Pillow's booleans hold 255, so the bytes cannot be taken as they are.
-        return np.not_equal(labels.view(np.uint8), 0, order="C").view(np.uint8)
+        return np.ascontiguousarray(labels).view(np.uint8)
     return labels.astype(np.int32 if labels.itemsize < 4 else np.int64, order="C")
