@@ -146,8 +146,7 @@ def main() -> None:
         print(f"\n| {kind.title()}, % | {' | '.join(FIGURES)} |\n|---|{'--:|' * len(FIGURES)}")
         for design in DESIGNS:
             if options.k in str(design):
-                repeats = options.repeats if design.classes == 3 else options.repeats // 4
-                shares = simulate(design, repeats, kind == "verdicts")
+                shares = simulate(design, options.repeats, kind == "verdicts")
                 cells = [f"{100 * shares[name]:.1f}" if name in shares else "" for name in FIGURES]
                 print(f"| {design} | {' | '.join(cells)} |", flush=True)
 
