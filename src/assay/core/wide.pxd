@@ -1,9 +1,9 @@
-# A kernel function that returns `wide_void` is compiled twice, and the loader picks the AVX2 copy
-# where the processor has it. Elsewhere than x86-64 with glibc, it is a plain `void`.
+# A kernel function that returns `wide_void` is also compiled for AVX2 and AVX-512, and the loader picks
+# the widest copy that runs. Elsewhere than x86-64 with glibc, it is a plain `void`.
 cdef extern from *:
     """
     #if defined(__x86_64__) && defined(__GLIBC__) && defined(__GNUC__) && !defined(__clang__)
-    #define assay_wide_void __attribute__((target_clones("avx2", "default"))) void
+    #define assay_wide_void __attribute__((target_clones("avx512f", "avx2", "default"))) void
     #else
     #define assay_wide_void void
     #endif

@@ -11,7 +11,7 @@ from assay.core.threads import parallel
 from assay.tasks.detection import matching_kernel
 from assay.tasks.detection.overlaps import Pairs, flags, overlapping
 from assay.tasks.detection.protocol import Band, Protocol
-from assay.tasks.detection.ranking import Ranking, rank
+from assay.tasks.detection.ranking import Ranking, partition, rank
 from assay.tasks.detection.records import UNLISTED, Dataset, Detections, Truths
 
 _MOST_CANDIDATES = 2000
@@ -93,7 +93,9 @@ def match(dataset: Dataset, found: Detections, protocol: Protocol) -> Matches:
     reached = np.zeros(len(pairs.truth), np.uint64)
     matching_kernel.reach(start, pairs.truth, pairs.overlap, thresholds, protocol.is_voc, reached)
 
-    truths, turns = dataset.truths, slot[np.flatnonzero(slot > 0)]
+    # Images do not compete for truths, and taking one at a time keeps its pairs in the cache.
+    touching = np.flatnonzero(slot > 0).astype(np.int32)
+    truths, turns = dataset.truths, slot.take(partition(ranking.image, len(dataset.images), touching)[1])
     ignored, reusable = ignored_truths(truths, protocol)
     excused = _listed(dataset.not_exhaustive, dataset, found) if protocol.name == "lvis" else None
 
