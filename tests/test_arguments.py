@@ -202,3 +202,49 @@ def test_pillows_booleans_which_hold_255_are_booleans(figure):
     truth = np.tri(9, dtype=bool)
     from_pillow = (255 * truth.view(np.uint8)).view(bool)
     assert figure(from_pillow, score) == pytest.approx(figure(truth, score), nan_ok=True)
+
+
+def test_frames_with_numbered_columns_pair_by_number_and_arrays_by_position():
+    truth = pd.DataFrame(np.eye(3, dtype=int))
+    for one, other in ((truth, truth[[2, 0, 1]]), (truth[[2, 0, 1]], truth)):
+        assert assay.losses.mse(one, other) == assay.losses.mse(one, one.to_numpy()) == 0
+        assert assay.f1(one, other) == assay.f1(one, one.to_numpy()) == 1
+        assert assay.classify(one, pred=other)["f1_macro"].value == 1
+        assert assay.roc_auc(one, other * 0.5) == 1
+        assert assay.brier(one, other * 0.5) == pytest.approx(0.25 / 3)
+
+
+def test_losses_pair_columns_that_count_from_other_starts_and_refuse_crossed_words():
+    assert (
+        assay.losses.mse(pd.DataFrame(ROWS, columns=["y1", "y2", "y3"]), pd.DataFrame(ROWS).add_prefix("p"))
+        == 0
+    )
+    with pytest.raises(assay.InputError, match="only some columns"):
+        assay.losses.mse(
+            *(pd.DataFrame(ROWS[:, :2], columns=names) for names in (["cat", "dog"], ["dog_p", "cat_q"]))
+        )
+
+
+def test_an_index_keys_a_column_only_if_it_holds_the_ids():
+    truth, pred = np.ones((3, 8, 8), int), np.ones((3, 8, 8), int)
+    pred[0] = 0
+    rows = pd.DataFrame({"id": [10, 20, 30], "weight": [1.0, 1.0, 0.0]}, index=["r1", "r2", "r3"])
+    for ids, weight in (
+        ([10, 20, 30], pd.Series({30: 0.0, 20: 1.0, 10: 1.0})),
+        (rows.id, rows.weight),
+        ([0, 1, 2], pd.Series([1.0, 1.0, 0.0], index=[2, 0, 1])),
+    ):
+        assert assay.segment(truth, pred, ids=ids, weight=weight)["pixel_accuracy"].value == 0.5
+
+
+def test_image_ids_that_count_up_are_not_taken_for_row_numbers():
+    def scored(ids, weight):
+        boxes = [{"id": id + 1, "image_id": id, "category_id": 1, "bbox": [0, 0, 4, 4]} for id in ids]
+        truth = {"images": [{"id": id} for id in ids], "annotations": boxes, "categories": [{"id": 1}]}
+        return assay.detect(truth, [boxes[0] | {"score": 1}], weight=weight)["ar100"].value
+
+    assert scored([1, 2, 3], pd.Series({1: 1.0, 2: 1.0, 3: 6.0})) == 0.125
+    table = pd.DataFrame({"id": [2, 1, 0], "weight": [6.0, 1.0, 1.0]})
+    assert scored([0, 1, 2], table.set_index("id").weight) == 0.125
+    with pytest.raises(assay.InputError, match="never by position"):
+        scored([0, 1, 2], table.sort_values("id").weight)

@@ -228,3 +228,9 @@ def test_dice_of_logits_is_that_of_their_sigmoid(kind, tolerance):
     truth, logits = random.random((3, 37, 41)) < 0.3, 9 * random.standard_normal((3, 37, 82), kind)[..., ::2]
     expected = losses.tversky(truth, probabilities=1 / (1 + np.exp(-logits.astype("f8"))), reduction="none")
     assert losses.tversky(truth, logits=logits, reduction="none") == pytest.approx(expected, abs=tolerance)
+
+
+@pytest.mark.parametrize("kind", ["f4", "f8"])
+def test_an_empty_mask_counts_however_sure_its_logits_are(kind):
+    truth = np.array([[True] * 4, [False] * 4])
+    assert losses.soft_dice(truth, logits=np.where(truth, 90, -90).astype(kind)) == 0.5

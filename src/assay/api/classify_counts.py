@@ -9,7 +9,7 @@ from assay.metrics import rates
 from assay.metrics.counts import Counts, mean_of_defined
 from assay.metrics.rates import RATES, Rate
 from assay.tasks.classification.checks import check_beta, relative_weights
-from assay.tasks.classification.classes import column_names
+from assay.tasks.classification.classes import column_names, names_beside
 from assay.tasks.classification.confusion import OVER_ALL_CLASSES, confusion_of, of_one_class
 from assay.tasks.classification.indicators import as_indicators, count_indicators
 from assay.tasks.classification.matrix import in_order_of
@@ -123,7 +123,8 @@ def _rate(
                 raise InputError(
                     "a matrix has a class in each column, so it takes no labels; pick its columns"
                 )
-            truth, pred = _flag_pair((truth, pred), list(map(column_names, given)), positive)
+            names = names_beside(given[0], column_names(given[1]))
+            truth, pred = _flag_pair((truth, pred), [names, names_beside(given[1], names)], positive)
             return _of_flags(rate, truth, pred, average, weight)
     return _of_labels(rate, truth, pred, average, positive, labels, weight)
 

@@ -11,7 +11,7 @@ from assay.metrics import probabilities
 from assay.metrics.logits import sigmoid
 from assay.tasks.classification import matrix, row_losses
 from assay.tasks.classification.checks import check_bins, check_k, check_lengths, relative_weights
-from assay.tasks.classification.classes import Coded, column_names, declared
+from assay.tasks.classification.classes import Coded, column_names, declared, names_beside
 from assay.tasks.classification.indicators import is_one_hot, truth_of
 from assay.tasks.classification.notes import ONE_COLUMN
 from assay.tasks.classification.summary import Summary, summarise
@@ -96,7 +96,7 @@ def _mean_loss(
         losses = getattr(_summary(_columns(own, given, scores, labels, name).codes, scores, name), figure)
         return row_losses.weighted_mean(losses, weights)
     if scores.ndim == 2:
-        scores = matrix.like_truth(own, column_names(truth), given, name)
+        scores = matrix.like_truth(own, names_beside(truth, column_names(given)), given, name)
         if name == "score" and is_one_hot(own) and matrix.are_distributions(scores):
             raise InputError(f"{figure} needs {ONE_COLUMN}")
     loss = row_losses.mean_flag_loss(figure, own, scores, weights, are_logits=name == "logits")

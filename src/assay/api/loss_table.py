@@ -38,7 +38,7 @@ def of_tables(
     others = rivals_of(against)
     if "ids" in options or not all(map(is_path, [*paths, truth, columns, *others.values()])):
         raise InputError(
-            "with a table, give its path, and the names of its columns as truth, pred, id and the rest"
+            "with a table, give its path, and its columns' names as text, with commas between several"
         )
     rows = Rows.read(paths, id)
     truths = rows.truth.match(truth)

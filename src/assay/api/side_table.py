@@ -104,7 +104,7 @@ def in_order(column: ArrayLike, option: str, namings: Sequence[Sequence[Any]], o
     def placed(part: ArrayLike) -> ArrayLike:
         return in_order(part, option, namings, ordered)
 
-    if hasattr(column, "iloc") and _is_keyed(column.index, ordered):
+    if hasattr(column, "iloc") and _is_keyed(column.index, namings[0], ordered):
         return column.iloc[_rows_of(list(map(str, column.index)), namings, f"{option} has no entry")]
     if isinstance(column, Mapping):
         values = list(column.values())
@@ -116,7 +116,7 @@ def in_order(column: ArrayLike, option: str, namings: Sequence[Sequence[Any]], o
     if not ordered:
         raise InputError(
             f"files are paired by name, never by position, so {option} cannot be a plain list; "
-            "give a dict or a pandas column keyed by their names, or a side table with `info`"
+            "give a dict or a pandas column keyed by their names (with set_index), or a side table with `info`"
         )
     return column
 
@@ -125,19 +125,28 @@ def _is_column(value: Any) -> bool:
     return hasattr(value, "__len__") and not isinstance(value, str)
 
 
-def _is_keyed(index: Any, ordered: bool) -> bool:
-    """Row numbers name nothing. Beside arrays, any numbers are taken for those of a filtered frame."""
-    return index.inferred_type == "string" or not (ordered or type(index).__name__ == "RangeIndex")
+def _is_keyed(index: Any, names: Sequence[Any], ordered: bool) -> bool:
+    """A frame's own row numbers name nothing. Beside arrays, only an index of their ids does."""
+    keys = set(map(str, index))
+    if index.name is None and keys == set(map(str, range(len(index)))):
+        return False
+    if ordered and index.inferred_type == "string":
+        return not set(map(_last_part, keys)).isdisjoint(_last_part(str(name)) for name in names)
+    return not ordered or keys == set(map(str, names))
 
 
 def _stem(name: str) -> str:
     return re.sub(r"(?i)\.[a-z][a-z0-9]{1,3}(\.gz)?$", "", name.replace("\\", "/")).casefold()
 
 
+def _last_part(name: str) -> str:
+    return _stem(name).rpartition("/")[2]
+
+
 def _rows_of(keys: Sequence[str], namings: Sequence[Sequence[Any]], fault: str) -> list[int]:
     """Matches exactly, or else without extensions, or else without folders too, if that stays unambiguous."""
     missing = list(namings[0])
-    for simplify in (str, _stem, lambda name: _stem(name).rpartition("/")[2]):
+    for simplify in (str, _stem, _last_part):
         simple = list(map(simplify, keys))
         uses = Counter(simple)
         row_of = {key: row for row, key in enumerate(simple) if uses[key] == 1}

@@ -78,6 +78,10 @@ def verify(
     if truth is None and 0 < len(given) <= 1 + (score is None):
         truth, score = (*given, score)[:2]
     elif given:
+        if not all(map(is_path, given)):
+            raise InputError(
+                "give the truth and the scores, or the path of a table and the names of its columns"
+            )
         refuse_idle("tables that are not given first", table=options.get("table"))
         options["table"] = given[0] if len(given) == 1 else given
     settings, inputs = take(options, Settings), Inputs(truth=truth, score=score, **take(options, Inputs))

@@ -12,7 +12,14 @@ from assay.core.labels import Label, as_column, class_named, is_standard_pair, p
 from assay.metrics.probabilities import check_probabilities
 from assay.tasks.classification import matrix
 from assay.tasks.classification.checks import MOST_CLASSES, check_lengths
-from assay.tasks.classification.classes import Coded, column_names, named_classes, union, without_prefix
+from assay.tasks.classification.classes import (
+    Coded,
+    column_names,
+    named_classes,
+    names_beside,
+    union,
+    without_prefix,
+)
 from assay.tasks.classification.indicators import as_indicators, truth_of
 from assay.tasks.classification.settings import Settings
 from assay.tasks.classification.summary import summarise, summarise_on_device
@@ -62,7 +69,9 @@ def reduce_batch(truth: ArrayLike, settings: Settings, **predictions: ArrayLike)
             check_lengths(0, **{name: values})
         return Batch({"truth": np.empty(0, np.int32)}, tuple(given), "labels")
     if not isinstance(own, Coded):
-        return _multilabel(own, column_names(truth), given, settings)
+        return _multilabel(
+            own, names_beside(truth, column_names(next(iter(given.values())))), given, settings
+        )
     batch = Batch({"truth": own.codes}, tuple(given), "labels", labels={"truth": own.labels})
     for name in given.keys() & {"score", "logits"}:
         batch = _with_scores(batch, own, given[name], name, settings)

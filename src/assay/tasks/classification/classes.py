@@ -77,6 +77,14 @@ def column_names(scores: ArrayLike) -> list[str] | None:
     return None if names == list(range(len(names))) else [str(name) for name in names]
 
 
+def names_beside(frame: ArrayLike, others: list[str] | None) -> list[str] | None:
+    """Columns that are numbered from 0 count as named when `others` are those numbers in another order."""
+    if (names := column_names(frame)) or not (others and hasattr(frame, "columns")):
+        return names
+    numbers = list(map(str, range(len(frame.columns))))
+    return numbers if set(numbers) == set(others) else None
+
+
 def shared_start(names: Sequence[str]) -> str:
     first, last = min(names), max(names)
     return first[: next((at for at, letter in enumerate(first) if letter != last[at]), len(first))]
@@ -118,13 +126,21 @@ def matching_order(names: Sequence[str], own: Sequence[str] | None, name: str) -
     for reading in _readings(names):
         if len(set(reading)) == len(reading) and (theirs := named_classes(own, reading)):
             return None if theirs == reading else [theirs.index(label) for label in reading]
-    ours, others = without_prefix(names), without_prefix(own)
-    if any(one != other and other in ours for one, other in zip(ours, others, strict=True)):
+    ours = without_prefix(names)
+    if all(map(_count_up, (ours, without_prefix(own)))):
+        return None
+    words = [set(re.split(r"[\W_]+", str(column))) for column in without_prefix(own)]
+    if any(one not in said and said.intersection(ours) for one, said in zip(ours, words, strict=True)):
         raise InputError(
             f"only some columns of {name} ({a_few(own)}) are named after those of the truth "
             f"({a_few(names)}), and in another order; name them all alike, or list them in one order"
         )
     return None
+
+
+def _count_up(names: Sequence[Label]) -> bool:
+    numbers = [int(name) for name in map(str, names) if name.isdecimal()]
+    return len(numbers) == len(names) and numbers == sorted(numbers)
 
 
 def column_classes(

@@ -19,6 +19,7 @@ from assay.tasks.classification.classes import (
     column_classes,
     column_names,
     named_classes,
+    names_beside,
     without_prefix,
 )
 from assay.tasks.classification.indicators import stacked
@@ -62,7 +63,7 @@ def like_truth(truth: Array, names: list[str] | None, given: ArrayLike, name: st
             f"truth is a matrix of shape {truth.shape}, with a flag for each label, but {name} has shape "
             f"{values.shape}; give both the same shape, or one label a row as the truth"
         )
-    return in_order_of(names, values, column_names(given), name)
+    return in_order_of(names, values, names_beside(given, names), name)
 
 
 def in_order_of(names: list[str] | None, values: Array, own: list[str] | None, name: str) -> Array:

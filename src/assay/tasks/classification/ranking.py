@@ -15,7 +15,7 @@ from assay.metrics.counts import mean_of_defined, ratio
 from assay.metrics.sweep import Sweep
 from assay.tasks.classification import matrix
 from assay.tasks.classification.checks import relative_weights
-from assay.tasks.classification.classes import Coded, column_names, declared
+from assay.tasks.classification.classes import Coded, column_names, declared, names_beside
 from assay.tasks.classification.indicators import truth_of
 
 Outcome = TypeVar("Outcome")
@@ -148,7 +148,8 @@ def class_ranking(
         )
         data = ClassScores(codes, scores)
     else:
-        data = ClassScores(own, matrix.like_truth(own, column_names(truth), score, "score"))
+        names = names_beside(truth, column_names(score))
+        data = ClassScores(own, matrix.like_truth(own, names, score, "score"))
     weights = relative_weights(weight, len(scores))
     matrix.refuse_nan(scores, "score")
     if pairwise and (name != "roc_auc" or max_fpr is not None):

@@ -165,6 +165,9 @@ def _overlap_of_logits(logits: Array, flags: Array) -> Floats:
     sums = np.zeros((len(logits), 3))
     logits, flags = (np.ascontiguousarray(side).reshape(len(side), -1) for side in (logits, flags))
     overlap_sums(logits, flags.view(np.uint8), sums)
+    # Below a logit of -80 float32 holds no probability, and the mask would pass for empty.
+    if logits.dtype == np.float32 and not sums[:, 1].all():
+        return _overlap_of_logits(logits.astype(np.float64), flags)
     return sums.T[..., None]
 
 

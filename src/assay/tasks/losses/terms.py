@@ -10,7 +10,7 @@ import numpy as np
 from assay.core.arrays import Array, ArrayLike, Flags, Floats, as_array, check_same_index, refuse_rows
 from assay.core.errors import InputError
 from assay.core.threads import parallel, spans
-from assay.tasks.classification.classes import column_names, matching_order
+from assay.tasks.classification.classes import column_names, matching_order, names_beside
 
 Outcome = TypeVar("Outcome")
 _CELLS_PER_JOB = 1 << 16
@@ -43,7 +43,8 @@ def one_prediction(
     """Checked to line up with the truth and `columns`, and with its columns in the order of the truth's."""
     kind, values = given = stated_prediction(pred, logits, probabilities)
     check_same_index(truth=truth, **{kind: values}, **columns)
-    if (names := column_names(truth)) and (order := matching_order(names, column_names(values), kind)):
+    names = names_beside(truth, column_names(values)) if hasattr(truth, "columns") else None
+    if names and (order := matching_order(names, names_beside(values, names), kind)):
         return Prediction(kind, as_array(values, kind).take(order, axis=1))
     return given
 
