@@ -116,7 +116,7 @@ def in_order(column: ArrayLike, option: str, namings: Sequence[Sequence[Any]], o
     if not ordered:
         raise InputError(
             f"files are paired by name, never by position, so {option} cannot be a plain list; "
-            "give a dict or a pandas column keyed by their names (with set_index), or a side table with `info`"
+            "give a dict or a pandas column indexed by their names, or a side table with `info`"
         )
     return column
 
