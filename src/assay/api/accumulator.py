@@ -8,8 +8,8 @@ from typing import Any, Generic, Self, TypeAlias, TypeVar, Unpack
 
 import numpy as np
 
-from assay.api.arguments import rivals_of
 from assay.api.report import Report, ReportOptions, settled
+from assay.core.arguments import rivals_of
 from assay.core.arrays import Array, ArrayLike, Flags
 from assay.core.errors import InputError
 from assay.core.threads import KEEPING

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Self, TypedDict, Unpack
 
 from assay.api.accumulator import Accumulator, gathered, is_empty
-from assay.api.arguments import is_path, rivals_of, stated, take
 from assay.api.report import Report, ReportOptions, settled
+from assay.core.arguments import is_path, rivals_of, stated, take
 from assay.core.arrays import ArrayLike
 from assay.core.errors import InputError, a_few
 from assay.core.units import UnitColumns, Units

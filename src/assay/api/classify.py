@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, Unpack
 
-from assay.api.arguments import is_path, rivals_of, stated, take
 from assay.api.classify_meter import Classification
 from assay.api.report import Report, ReportOptions, settled
+from assay.core.arguments import is_path, rivals_of, stated, take
 from assay.core.arrays import ArrayLike
 from assay.core.errors import InputError
 from assay.core.units import UnitColumns

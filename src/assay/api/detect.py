@@ -6,10 +6,10 @@ from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 
 from assay.api.accumulator import Accumulator
-from assay.api.arguments import is_path, rivals_of, stated, take
 from assay.api.detect_batches import Batch, records
 from assay.api.report import Report, ReportOptions, settled
 from assay.api.side_table import SideOptions, array_columns, unit_columns
+from assay.core.arguments import is_path, rivals_of, stated, take
 from assay.core.arrays import ArrayLike
 from assay.core.errors import InputError
 from assay.core.units import UnitColumns, Units

@@ -6,8 +6,8 @@ from functools import partial
 from typing import Any, Self, Unpack
 
 from assay.api.accumulator import Accumulator, Columns, gathered, is_empty
-from assay.api.arguments import is_path, rivals_of, take
 from assay.api.report import Report, settled
+from assay.core.arguments import in_their_places, is_path, rivals_of, take
 from assay.core.arrays import ArrayLike
 from assay.core.errors import InputError, a_few
 from assay.core.lists import as_list
@@ -18,7 +18,7 @@ from assay.stats.options import Options
 from assay.tasks.losses.registry import LOSSES
 from assay.tasks.losses.settings import DEFAULTS, LossSettings
 from assay.tasks.losses.study import reduce_batch, study
-from assay.tasks.losses.terms import one_prediction, stated_prediction
+from assay.tasks.losses.terms import Prediction, one_prediction, stated_prediction
 
 WORST_ROWS = 10
 _SHORT_NAMES = {
@@ -110,8 +110,7 @@ def loss(
     `against` is another model's predictions, of the same kind, or several by name. The other options are
     those of `Loss`, `update` and `report`; with tables, those of `assay loss`.
     """
-    if truth is None and 0 < len(given) <= 1 + (pred is None):
-        (truth, pred), given = (*given, pred)[:2], ()
+    given, truth, pred = in_their_places(given, truth, pred)
     if truth is None or (is_path(truth) and not given):
         raise InputError(
             "give the truth and the predictions, or a table and its columns: "
@@ -119,7 +118,7 @@ def loss(
         )
     predicted, job = stated_prediction(pred, logits, probabilities), partial(_of_arrays, loss=loss)
     if not given:
-        return job(truth, **{predicted.kind: predicted.values}, **options)
+        return job(truth, predicted, **options)
     from assay.api.loss_table import of_tables
 
     return of_tables(job, given, truth, predicted, has_classes=_has_classes(loss_names(loss)), **options)
@@ -127,14 +126,15 @@ def loss(
 
 def _of_arrays(
     truth: ArrayLike,
+    predicted: Prediction,
     *,
     loss: str | Sequence[str],
     metrics: str | Sequence[str] | None = None,
     against: ArrayLike | Mapping[str, ArrayLike] = None,
     **options: Any,
 ) -> Report:
-    [kind] = options.keys() & {"pred", "logits", "probabilities"}
-    values, settings, columns = options.pop(kind), take(options, _Job), take(options, UnitColumns)
+    kind, values = predicted
+    settings, columns = take(options, _Job), take(options, UnitColumns)
     settled(options)  # type: ignore[arg-type]
     names = loss_names(metrics or loss)
     if missing := set(names) - set(loss_names(loss)):

@@ -7,9 +7,9 @@ from typing import Any
 
 import polars as pl
 
-from assay.api.arguments import is_path, rivals_of
 from assay.api.report import Report
 from assay.api.tables import Rows, listed_names
+from assay.core.arguments import is_path, rivals_of
 from assay.core.errors import InputError
 from assay.readers.sources import Source
 from assay.readers.tables import Table
@@ -47,9 +47,10 @@ def of_tables(
     for name, path in rivals_of(against_file).items():
         rivals[name] = _numbers(rows.rival(path, *truths).predictions, columns)
     options |= rows.units(listed_names(by), listed_names(group), *listed_names(weight))
-    options |= {kind: _numbers(rows.predictions, columns), "ids": id and rows.truth.keys(id)}
+    predicted = Prediction(kind, _numbers(rows.predictions, columns))
+    options["ids"] = id and rows.truth.keys(id)
     try:
-        report = job(actual, against=rivals, **{"name": columns, **options})
+        report = job(actual, predicted, against=rivals, **{"name": columns, **options})
     except InputError as error:
         place = rows.truth.place
         raise InputError(_ROW.sub(lambda row: f"in the row at {place(int(row[1]))}", str(error))) from None

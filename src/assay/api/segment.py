@@ -8,11 +8,11 @@ from typing import Any, TypedDict, TypeVar, Unpack
 
 import numpy as np
 
-from assay.api.arguments import is_path, refuse_idle, rivals_of, stated, take
 from assay.api.report import Report, ReportOptions, settled
 from assay.api.segment_meter import Files, Segmentation
 from assay.api.segment_options import LabelOptions
 from assay.api.side_table import SideOptions, array_columns, unit_columns
+from assay.core.arguments import is_path, refuse_idle, rivals_of, stated, take
 from assay.core.arrays import Array, ArrayLike
 from assay.core.errors import InputError
 from assay.core.lists import figure_names
@@ -121,8 +121,8 @@ def segment(
 
             if labels:
                 raise InputError(f"{next(iter(labels))} does not apply to panoptic quality; leave it out")
-            pngs = files.get("truth_folder"), files.get("pred_folder") if model is pred else None
-            return Panoptic(truth, model, pngs, metrics, side, partial(over_shards, client=client))
+            folders = files.get("truth_folder"), files.get("pred_folder") if model is pred else None
+            return Panoptic(truth, model, folders, metrics, side, partial(over_shards, client=client))
         if on_files:
             return _score_files(Segmentation(metrics=metrics, **labels), truth, model, files, side, client)
         meter = _OneBatch(metrics=metrics, **labels)

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypedDict, cast
 
-from assay.api.arguments import stated
+from assay.core.arguments import stated
 from assay.core.arrays import ArrayLike, as_array, check_same_index
 from assay.core.errors import InputError, a_few
 from assay.core.units import UnitColumns

@@ -6,10 +6,10 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from assay.api.arguments import is_path, refuse_idle, rivals_of, stated, take
 from assay.api.report import Report, settled
 from assay.api.side_table import SideOptions, array_columns, unit_numbers
 from assay.api.tamper_meter import Tamper
+from assay.core.arguments import is_path, refuse_idle, rivals_of, stated, take
 from assay.core.arrays import ArrayLike
 from assay.core.errors import InputError
 from assay.core.lists import figure_names
@@ -53,7 +53,8 @@ def tamper(
         fill = _from_arrays(truth, ids, side)
     report_options: Any = options
     settled(report_options)
-    if score is not None and rivals_of(against):
+    rivals = rivals_of(against)
+    if score is not None and rivals:
         raise InputError(
             "score belongs to one model; to compare two, run each with its own and use assay.compare"
         )
@@ -65,9 +66,7 @@ def tamper(
         return meter
 
     own = scored(pred)
-    return own.report(
-        against={name: scored(other) for name, other in rivals_of(against).items()}, **report_options
-    )
+    return own.report(against={name: scored(other) for name, other in rivals.items()}, **report_options)
 
 
 def _refuse_given(options: Any, purpose: str) -> None:

@@ -6,10 +6,10 @@ from functools import partial
 from typing import Any, Self, Unpack
 
 from assay.api.accumulator import Accumulator, Columns, gathered
-from assay.api.arguments import is_path, refuse_idle, take
 from assay.api.ranking import flags_and_scores
 from assay.api.report import Report, ReportOptions, settled
 from assay.api.verify_inputs import InputOptions, Inputs
+from assay.core.arguments import in_their_places, is_path, refuse_idle, take
 from assay.core.arrays import Array, ArrayLike, check_same_index
 from assay.core.errors import InputError
 from assay.core.lists import figure_names
@@ -75,9 +75,8 @@ def verify(
     a Dask client or a scheduler's address.
     """
     options: Any = dict(keywords)
-    if truth is None and 0 < len(given) <= 1 + (score is None):
-        truth, score = (*given, score)[:2]
-    elif given:
+    given, truth, score = in_their_places(given, truth, score)
+    if given:
         if not all(map(is_path, given)):
             raise InputError(
                 "give the truth and the scores, or the path of a table and the names of its columns"

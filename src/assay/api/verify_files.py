@@ -5,10 +5,10 @@ from typing import Any, cast
 import numpy as np
 import polars as pl
 
-from assay.api.arguments import is_path, rivals_of
 from assay.api.side_table import unit_columns
 from assay.api.tables import Rows, listed_names
 from assay.api.verify_inputs import Given, Inputs
+from assay.core.arguments import is_path, rivals_of
 from assay.core.errors import InputError, a_few
 from assay.core.labels import positive_flags
 from assay.core.units import Keys, UnitColumns

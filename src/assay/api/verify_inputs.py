@@ -6,9 +6,9 @@ from typing import Any, cast
 
 import numpy as np
 
-from assay.api.arguments import is_path, rivals_of, stated
 from assay.api.ranking import flags_and_scores
 from assay.api.report import Path
+from assay.core.arguments import is_path, rivals_of, stated
 from assay.core.arrays import Array, ArrayLike, Flags, as_floats, check_same_index
 from assay.core.errors import InputError
 from assay.core.labels import as_column

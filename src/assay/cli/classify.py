@@ -1,9 +1,9 @@
 """`assay classify`."""
 
-from assay.api.arguments import stated
 from assay.api.classify_meter import Classification
 from assay.api.classify_table import TableJob
 from assay.cli.common import ON_TABLES, OnTables
+from assay.core.arguments import stated
 from assay.core.lists import as_list
 from assay.tasks.classification.settings import Settings
 

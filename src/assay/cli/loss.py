@@ -6,8 +6,8 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from assay.api import loss as api
-from assay.api.arguments import stated
 from assay.cli.common import ON_TABLES, OnTables, Repeatable
+from assay.core.arguments import stated
 from assay.core.errors import InputError
 from assay.tasks.losses.settings import LossSettings
 

@@ -97,7 +97,9 @@ def check_same_index(**arguments: ArrayLike) -> None:
 def _columns_in(value: ArrayLike, name: str) -> Iterable[ArrayLike]:
     if isinstance(value, dict):
         return value.values()
-    return value if name in ("by", "group") and isinstance(value, list | tuple) else (value,)
+    listed = name in ("by", "group") and isinstance(value, list | tuple) and value and np.ndim(value[0]) == 1
+    columns: Iterable[ArrayLike] = value if listed else (value,)
+    return columns
 
 
 def may_have_channels(shape: Sequence[int]) -> bool:

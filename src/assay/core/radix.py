@@ -1,4 +1,4 @@
-"""A sort that is fast on any processor. On AMD's Zen 4, NumPy's AVX-512 sort is five times slower."""
+"""Sorts by radix, since NumPy's AVX-512 sort is five times slower on AMD's Zen 4."""
 
 import numpy as np
 

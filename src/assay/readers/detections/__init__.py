@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from assay.core.arguments import is_path
 from assay.core.errors import InputError
 from assay.readers.detections import coco
 from assay.readers.detections.class_names import is_yaml, read_names
@@ -70,7 +71,7 @@ def read_detections(
 def read(
     truth: Any, pred: Any, iou_type: IouType = "bbox", layout: Layout = _NO_OPTIONS
 ) -> tuple[Dataset, Detections]:
-    if isinstance(pred, str | os.PathLike) and is_yaml(pred):
+    if is_path(pred) and is_yaml(pred):
         raise InputError(f"{pred} describes a truth; give the truth first, then the detections")
     dataset = read_truth(truth, iou_type, layout)
     return dataset, read_detections(pred, dataset, iou_type, layout)
@@ -88,15 +89,15 @@ def check_formats(truth: Any, models: Sequence[Any], layout: Layout) -> None:
 
 
 def _name(source: Any, role: str) -> object:
-    return source if isinstance(source, str | os.PathLike) else role
+    return source if is_path(source) else role
 
 
 def _is_per_image(source: Any) -> bool:
-    return _is_folder(source) or (isinstance(source, str | os.PathLike) and is_yaml(source))
+    return _is_folder(source) or (is_path(source) and is_yaml(source))
 
 
 def _is_folder(source: Any) -> bool:
-    return isinstance(source, str | os.PathLike) and os.path.isdir(source)  # noqa: PTH112 (it never raises)
+    return is_path(source) and os.path.isdir(source)  # noqa: PTH112 (it never raises)
 
 
 def _boxes_only(source: Any, iou_type: IouType) -> None:

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from assay.core.arguments import is_path
 from assay.core.arrays import Integers
 from assay.core.errors import InputError, a_few
 from assay.readers.detections.identities import Ids, in_order, unambiguous
@@ -48,7 +49,7 @@ def read_names(names: Names) -> dict[int, str]:
     """Names by number, in ascending order."""
     given: Any = names
     source = "names"
-    if isinstance(names, str | os.PathLike):
+    if is_path(names):
         source = os.fspath(names)
         given = read_yaml(names)["names"] if is_yaml(names) else read_text(names).rstrip().split("\n")
     pairs = list(given.items() if isinstance(given, Mapping) else enumerate(given))

@@ -1,6 +1,5 @@
 """The annotations of a COCO file, or of its loaded form, with each field checked as it is asked for."""
 
-import os
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -8,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from assay.core.arguments import is_path
 from assay.core.arrays import Flags, Floats, Integers
 from assay.core.errors import InputError
 from assay.readers.detections import coco_file
@@ -22,7 +22,7 @@ from assay.tasks.detection.records import Images
 
 class CocoSource:
     def __init__(self, given: Any, name: str, keys: Collection[str]) -> None:
-        self._given = JsonFile(given) if isinstance(given, str | os.PathLike) else given
+        self._given = JsonFile(given) if is_path(given) else given
         self.name = self._given.name if isinstance(self._given, JsonFile) else name
         self.document = self._read(keys)
         self.notes: list[str] = []

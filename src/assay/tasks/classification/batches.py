@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from assay.core.arguments import stated
 from assay.core.arrays import Array, ArrayLike, as_floats
 from assay.core.errors import InputError, a_few
 from assay.core.labels import Label, as_column, class_named, is_standard_pair, positive_code
@@ -56,7 +57,7 @@ class Batch:
 
 def reduce_batch(truth: ArrayLike, settings: Settings, **predictions: ArrayLike) -> Batch:
     """`predictions` holds `pred`, `score`, `logits` and `confidence`, or None for each."""
-    given = {name: values for name, values in predictions.items() if values is not None}
+    given = stated(predictions)
     if not given.keys() & {"pred", "score", "logits"} or given.keys() >= {"score", "logits"}:
         raise InputError("give the model's output as score, as logits or as pred")
     if "confidence" in given and given.keys() != {"pred", "confidence"}:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypedDict
 
+from assay.core.arguments import stated
 from assay.core.errors import InputError
 from assay.core.labels import Label
 from assay.core.lists import figure_names, numbers_in
@@ -48,7 +49,7 @@ class Settings:
     def of(cls, options: SettingOptions) -> "Settings":
         if unknown := sorted(set(options) - set(SettingOptions.__annotations__)):
             raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
-        given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
+        given: dict[str, Any] = stated(options)
         readers: dict[str, Any] = {
             "labels": declared,
             "threshold": _threshold,

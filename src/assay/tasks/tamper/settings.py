@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Literal, TypeAlias, get_args
 
+from assay.core.arguments import stated
 from assay.core.errors import InputError
 from assay.tasks.tamper.zones import Shape, Zones
 
@@ -115,4 +116,4 @@ class Settings:
             "no_score_value": self.no_score_value,
             "resize": "bilinear" if self.resize else None,
         }
-        return {name: value for name, value in named.items() if value is not None}
+        return dict(stated(named))

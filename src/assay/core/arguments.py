@@ -3,12 +3,12 @@
 import os
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
-from typing import Any
+from typing import Any, TypeGuard
 
 from assay.core.errors import InputError
 
 
-def is_path(value: object) -> bool:
+def is_path(value: object) -> TypeGuard[str | os.PathLike[str]]:
     return isinstance(value, str | os.PathLike)
 
 
@@ -26,6 +26,13 @@ def refuse_idle(purpose: str, **options: Any) -> None:
     """An option that would do nothing must not pass unnoticed."""
     if given := stated(options):
         raise InputError(f"{next(iter(given))} is only for {purpose}; leave it out")
+
+
+def in_their_places(given: tuple[Any, ...], truth: Any, output: Any) -> tuple[tuple[Any, ...], Any, Any]:
+    """The tables, the truth and the model's output. What comes first is tables only if the truth is named."""
+    if truth is None and 0 < len(given) <= 1 + (output is None):
+        return (), given[0], (*given, output)[1]
+    return given, truth, output
 
 
 def rivals_of(against: Any, *, paths: bool = True) -> dict[str, Any]:
