@@ -210,6 +210,7 @@ def test_frames_with_numbered_columns_pair_by_number_and_arrays_by_position():
         assert assay.losses.mse(one, other) == assay.losses.mse(one, one.to_numpy()) == 0
         assert assay.f1(one, other) == assay.f1(one, one.to_numpy()) == 1
         assert assay.classify(one, pred=other)["f1_macro"].value == 1
+        assert assay.classify(one, score=one.to_numpy() * 0.5, pred=other)["f1_macro"].value == 1
         assert assay.roc_auc(one, other * 0.5) == 1
         assert assay.brier(one, other * 0.5) == pytest.approx(0.25 / 3)
 

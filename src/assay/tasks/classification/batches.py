@@ -70,9 +70,8 @@ def reduce_batch(truth: ArrayLike, settings: Settings, **predictions: ArrayLike)
             check_lengths(0, **{name: values})
         return Batch({"truth": np.empty(0, np.int32)}, tuple(given), "labels")
     if not isinstance(own, Coded):
-        return _multilabel(
-            own, names_beside(truth, column_names(next(iter(given.values())))), given, settings
-        )
+        named = next(filter(None, map(column_names, given.values())), None)
+        return _multilabel(own, names_beside(truth, named), given, settings)
     batch = Batch({"truth": own.codes}, tuple(given), "labels", labels={"truth": own.labels})
     for name in given.keys() & {"score", "logits"}:
         batch = _with_scores(batch, own, given[name], name, settings)
